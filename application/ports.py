@@ -1,0 +1,166 @@
+"""What the use cases need from the world. Each docstring is a guarantee that the contract tests hold.
+
+Every call to a store is one transaction, and raises `StoreUnavailableError` if it may not have happened.
+"""
+
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
+from datetime import date
+from typing import Protocol
+
+from application.records import (
+    Arrival,
+    Claim,
+    DeliveryFilter,
+    Fence,
+    Receipt,
+    Result,
+    Settlement,
+)
+from domain.catalog import Entry, Service
+from domain.channels import Channel
+from domain.consent import Recipient
+from domain.deliveries import Delivery, Ending, TimelineEntry
+from domain.footers import Footer
+from domain.mail import Mail
+from domain.quotas import Usage
+from domain.templates import Rendered, Template, TemplateProblem
+
+
+class StoreUnavailableError(Exception):
+    """The database did not confirm a call. A write may have landed all the same."""
+
+
+class StaleCatalogError(Exception):
+    """Somebody else saved the catalog first."""
+
+
+class WithdrawnError(Exception):
+    """The mail lost its permission to leave, and certainly was not sent."""
+
+
+class Ledger(Protocol):
+    """The duplicate check and the work queue."""
+
+    async def accept(self, arrivals: Sequence[Arrival], fence: Fence | None, now: float) -> list[Receipt]:
+        """Records each arrival, and gives a receipt for each, in order.
+
+        However copies race, a service's key has one delivery, and one receipt carries its claim.
+        """
+
+    async def due_services(self, now: float) -> list[str]:
+        """The services with a pending delivery that is due."""
+
+    async def claim_due(
+        self, service: str, limit: int, fence: Fence, now: float, only: str | None = None
+    ) -> list[Claim]:
+        """Takes the deliveries that have been due longest, or just the one named. No two callers get the same."""
+
+    async def settle(self, settlements: Sequence[Settlement], now: float) -> list[bool]:
+        """Records each verdict with its usage. False where the claim no longer stands, and nothing changed."""
+
+    async def release(self, fences: Collection[Fence], now: float) -> None:
+        """Frees what was claimed under these fences by a caller that never heard of it."""
+
+    async def endings(self, delivery_ids: Collection[str]) -> dict[str, Ending]:
+        """The endings of those that have ended."""
+
+    async def take_owed_results(self, limit: int) -> list[Result]:
+        """Results that no broker message is waiting for, such as a replay's. Each is given out once."""
+
+
+class Leases(Protocol):
+    """Workers prove that they live by counting up; no two clocks are ever compared."""
+
+    async def open(self, lease: str) -> None: ...
+
+    async def beat(self, lease: str) -> dict[str, int]:
+        """Counts this lease up, and gives every open lease's count. It is absent once taken over."""
+
+    async def take_over(self, lease: str, beats: int, now: float) -> int | None:
+        """Closes a lease whose count is still `beats`, and makes its claims due, flagged as possible duplicates.
+
+        Gives the number of claims, or None if the lease has moved on.
+        """
+
+    async def close(self, lease: str, now: float) -> None:
+        """Ends a lease whose holder has recorded everything that it sent."""
+
+
+class UsageCounters(Protocol):
+    async def reserve(self, channel: Channel, wanted: int, day: date) -> int:
+        """Holds as much of `wanted` as the quotas allow, across all workers, until each mail is settled."""
+
+    async def sent(self, channel: Channel, day: date) -> Usage: ...
+
+
+class History(Protocol):
+    """The ledger as operators see it."""
+
+    def find(self, matching: DeliveryFilter, limit: int | None) -> AsyncIterator[Delivery]:
+        """Newest first."""
+
+    async def get(self, delivery_id: str) -> tuple[Delivery, list[TimelineEntry]] | None: ...
+
+
+class StreamPositions(Protocol):
+    async def load(self, stream: str) -> str | None:
+        """The entry up to which everything in the stream had been settled, when last saved."""
+
+    async def save(self, stream: str, entry_id: str) -> None: ...
+
+    async def recorded(self, entry_ids: Collection[str]) -> set[str]:
+        """Those of the entries that a delivery was made from."""
+
+
+class CatalogStore(Protocol):
+    async def changes_since(self, version: int) -> tuple[int, list[Entry]]:
+        """The present version, and the entries saved after `version`. Version 0 is the empty catalog."""
+
+    async def save(self, entries: Sequence[Entry], based_on: int, now: float) -> None:
+        """Saves all as new, immutable revisions, or raises `StaleCatalogError` and saves none."""
+
+
+class Directory(Protocol):
+    async def find(self, service: Service, user_id: str) -> Recipient | None:
+        """None for an unknown user. Raises `DeliveryError` if an outside directory gives no usable answer."""
+
+
+class RecipientTable(Directory, Protocol):
+    """The built-in directory."""
+
+    async def find_by_address(self, service: str, email: str) -> list[Recipient]:
+        """Everyone with that address, in any letter case."""
+
+    async def save(
+        self, service: str, recipients: Iterable[Recipient], fields: Collection[str] | None = None
+    ) -> int:
+        """Adds or updates all of them, or none if reading `recipients` raises. Gives their number.
+
+        A user who is already there changes only in `fields`, where those are given.
+        """
+
+
+class Renderer(Protocol):
+    def render(self, template: Template, variables: Mapping[str, object], footer: Footer | None) -> Rendered:
+        """Bounded in time and memory. Raises nothing but `DeliveryError`."""
+
+    def problems(self, template: Template) -> list[TemplateProblem]:
+        """Everything that stops the template from being saved."""
+
+
+class MailTransport(Protocol):
+    async def send(self, channel: Channel, mail: Mail, permitted: Callable[[], bool]) -> str:
+        """Gives the relay's reply, scrubbed, once the relay has accepted the mail.
+
+        Raises `DeliveryError`. Its reason is `OUTCOME_UNKNOWN` if the relay may hold the mail, and any other
+        only if it certainly does not. `permitted` is asked just before the body leaves; a no raises
+        `WithdrawnError`.
+        """
+
+    async def probe(self, channel: Channel) -> None:
+        """Connects and logs in, sending nothing. Raises `DeliveryError`."""
+
+
+class ResultPublisher(Protocol):
+    def publish(self, result: Result) -> None:
+        """Queues the result for its `reply_to`. Never waits and never raises: a loss is logged."""

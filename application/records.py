@@ -1,0 +1,104 @@
+"""The values that cross the ports."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from domain.copies import Meaning
+from domain.deliveries import Ending, Status
+from domain.failures import Failure, Reason
+from domain.requests import Origin, Request
+from domain.retries import Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Fence:
+    """Marks the claims of one call. A write that bears an outdated fence changes nothing."""
+
+    lease: str
+    serial: int
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    request: Request
+    # Set for a request that can never succeed: it is recorded as rejected.
+    rejection: Failure | None = None
+    # The caller can start on it now, so the write that records it claims it too.
+    claim: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """The sole right to attempt a delivery."""
+
+    delivery_id: str
+    fence: Fence
+    request: Request
+    mail_id: str
+    attempts_spent: int = 0
+    # No broker message is waiting for the ending: the delivery was replayed.
+    detached: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    delivery_id: str
+    meaning: Meaning
+    claim: Claim | None = None
+    # Set if the delivery has already ended, unless the copy is a conflict.
+    ending: Ending | None = None
+    attempts: int = 0
+    # The copy is the very stream entry that the delivery was made from.
+    same_entry: bool = False
+
+
+@dataclass(slots=True)
+class Particulars:
+    """What an attempt has found out so far. It is recorded however the attempt ends."""
+
+    recipient: str | None = None
+    template: str | None = None
+    language: str | None = None
+    template_revision: int | None = None
+    channel: str | None = None
+    relay_reply: str | None = None
+    # The quota that the attempt holds: a channel's name and the day, for each channel that it tried.
+    reservations: tuple[tuple[str, date], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Settlement:
+    claim: Claim
+    verdict: Verdict
+    particulars: Particulars
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How one copy of a request ended."""
+
+    delivery_id: str
+    # None: the copy conflicts with what its key already stands for.
+    ending: Ending | None
+    attempts: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """An answer for a producer that asked for one."""
+
+    origin: Origin
+    service: str
+    template: str | None
+    ending: Ending | None
+
+
+@dataclass(frozen=True, slots=True)
+class DeliveryFilter:
+    ids: tuple[str, ...] = ()
+    statuses: tuple[Status, ...] = ()
+    service: str | None = None
+    template: str | None = None
+    reason: Reason | None = None
+    since: float | None = None
+    until: float | None = None

@@ -1,0 +1,27 @@
+"""What it means when a key that the ledger already holds arrives again."""
+
+from enum import Enum, auto
+
+from domain.deliveries import UNDER_WAY, UNSUCCESSFUL, Status
+
+
+class Meaning(Enum):
+    FIRST = auto()
+    """The key is new."""
+    JOIN = auto()
+    """The delivery is under way, and the copy shares its ending."""
+    REPEAT = auto()
+    """The delivery has ended, and the copy ends the same way."""
+    CONFLICT = auto()
+    """The key was reused for other content, which is not sent."""
+    AFRESH = auto()
+    """The delivery failed, and the copy starts it again with its own content."""
+
+
+def meaning_of_copy(status: Status, *, same_content: bool, same_entry: bool) -> Meaning:
+    """`same_entry`: the copy is a stream entry that the delivery has seen, read again rather than sent again."""
+    if status in UNSUCCESSFUL and not same_entry:
+        return Meaning.AFRESH
+    if not same_content:
+        return Meaning.CONFLICT
+    return Meaning.JOIN if status in UNDER_WAY else Meaning.REPEAT

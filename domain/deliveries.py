@@ -1,0 +1,81 @@
+"""A delivery: the one record that stands for every copy of a request."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from domain.failures import Failure, Reason
+from domain.requests import Source
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    SENDING = "sending"
+    SENT = "sent"
+    DECLINED = "declined"
+    FAILED = "failed"
+    REJECTED = "rejected"
+    CANCELLED = "cancelled"
+
+
+UNDER_WAY = frozenset({Status.PENDING, Status.SENDING})
+# The endings that a broker hears as a refusal, and that a later copy or a replay may try again.
+UNSUCCESSFUL = frozenset({Status.FAILED, Status.REJECTED})
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    status: Status
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """What operators see of a delivery. It never holds a variable."""
+
+    id: str
+    service: str
+    status: Status
+    reason: Reason | None
+    detail: str | None
+    attempts: int
+    possible_duplicate: bool
+    source: Source
+    idempotency_key: str
+    message_type: str | None
+    correlation_id: str | None
+    recipient: str | None
+    user_id: str | None
+    template: str | None
+    language: str | None
+    template_revision: int | None
+    channel: str | None
+    received_at: float
+    due_at: float | None
+    ended_at: float | None
+
+
+class Happening(StrEnum):
+    """The kinds of line in a delivery's timeline."""
+
+    RECEIVED = "received"
+    JOINED = "joined"
+    REPEATED = "repeated"
+    CONFLICT = "conflict"
+    RETRIED_AFRESH = "retried_afresh"
+    ATTEMPT_FAILED = "attempt_failed"
+    TAKEN_OVER = "taken_over"
+    REPLAYED = "replayed"
+    SENT = "sent"
+    DECLINED = "declined"
+    FAILED = "failed"
+    REJECTED = "rejected"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True, slots=True)
+class TimelineEntry:
+    at: float
+    what: Happening
+    reason: Reason | None = None
+    detail: str | None = None
+    channel: str | None = None

@@ -1,0 +1,72 @@
+"""What a producer asked for, whichever way it came in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from domain.failures import Failure
+
+
+class Source(StrEnum):
+    RABBITMQ = "rabbitmq"
+    REDIS = "redis"
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """A request that names its template and its address."""
+
+    template: str
+    language: str
+    email: str
+    name: str
+    variables: Mapping[str, object]
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A fact about a user: a route picks the template, and the directory gives the address."""
+
+    type: str
+    user_id: str
+    variables: Mapping[str, object]
+
+
+@dataclass(frozen=True, slots=True)
+class Invalid:
+    """A message that breaks its producer's contract."""
+
+    failure: Failure
+    template: str | None = None
+
+
+Content = Letter | Event | Invalid
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where one copy of a request came from, and where its answer goes. None of it is content."""
+
+    source: Source
+    message_type: str | None = None
+    # The AMQP message id, or the event's `id`.
+    message_id: str | None = None
+    correlation_id: str | None = None
+    reply_to: str | None = None
+    # The request stood inside a `Data` object, so its result must too.
+    wrapped: bool = False
+    entry_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    service: str
+    key: str
+    content: Content
+    origin: Origin
+    # The message as it came, where it may be needed again: an invalid body, or a stream entry's fields.
+    original: tuple[bytes, ...] = ()
+
+    @property
+    def template(self) -> str | None:
+        return None if isinstance(self.content, Event) else self.content.template
