@@ -131,9 +131,7 @@ class RecipientTable(Directory, Protocol):
     async def find_by_address(self, service: str, email: str) -> list[Recipient]:
         """Everyone with that address, in any letter case."""
 
-    async def save(
-        self, service: str, recipients: Iterable[Recipient], fields: Collection[str] | None = None
-    ) -> int:
+    async def save(self, service: str, recipients: Iterable[Recipient], fields: Collection[str] | None = None) -> int:
         """Adds or updates all of them, or none if reading `recipients` raises. Gives their number.
 
         A user who is already there changes only in `fields`, where those are given.

@@ -58,7 +58,5 @@ def variables_for(template: Template, given: Mapping[str, object], recipient_nam
     if is_blank(variables.get("RecipientName")):
         variables["RecipientName"] = recipient_name
     if missing := [name for name in template.required if is_blank(variables.get(name))]:
-        raise DeliveryError(
-            Reason.MISSING_VARIABLE, f"Required variables have no value: {', '.join(missing)}."
-        )
+        raise DeliveryError(Reason.MISSING_VARIABLE, f"Required variables have no value: {', '.join(missing)}.")
     return variables
