@@ -1,0 +1,26 @@
+"""The shape of catalog.toml.
+
+An entry's keys are the fields of its dataclass, so a new field needs a line here only if it is special.
+"""
+
+from dataclasses import Field, fields
+from typing import Any
+
+from domain.catalog import Entry, Route, Service
+from domain.channels import Channel
+from domain.templates import Template
+
+CATALOG_FILE = "catalog.toml"
+
+SECTIONS: dict[str, type[Entry]] = {"services": Service, "channels": Channel, "templates": Template, "routes": Route}
+
+# Never in a file: `<field>_env` names the environment variable that holds the value.
+SECRETS = ("password", "directory_token")
+
+# Given in place, or in the file that `<field>_file` names. An export uses these suffixes.
+BODIES = {"html": ".html", "text": ".txt"}
+
+
+def written_fields(kind: type[Entry]) -> list[Field[Any]]:
+    """A field that takes no part in equality, such as a revision, is the store's own."""
+    return [field for field in fields(kind) if field.compare and field.name not in SECRETS]

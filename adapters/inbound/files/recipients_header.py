@@ -1,0 +1,67 @@
+"""Finds a recipients file's header row, and with it the separator and the columns."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from itertools import islice
+
+from adapters.inbound.files.errors import FileProblems, suggestion
+from domain.addresses import address_problem
+from domain.consent import Recipient
+
+FIELDS = tuple(field.name for field in fields(Recipient))
+_REQUIRED = ("user_id", "email")
+_SEPARATORS = ",;\t|"
+_LINES_SEARCHED = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    line: int
+    separator: str
+    # The field in each column; None where the heading is empty.
+    columns: tuple[str | None, ...]
+
+
+def field_for(heading: str) -> str | None:
+    """`User ID`, `userId` and `user_id` are the same column."""
+    letters = re.sub(r"[\s_-]", "", heading).casefold()
+    return next((field for field in FIELDS if field.replace("_", "") == letters), None)
+
+
+def read_header(lines: Iterator[str], file: str) -> Header:
+    """Consumes the header and any title above it. Raises `FileProblems`."""
+    for number, line in enumerate(islice(lines, _LINES_SEARCHED), 1):
+        if "\0" in line:
+            raise FileProblems([f"{file}: is not UTF-8 text; save it again as CSV with the encoding UTF-8"])
+        readings = {separator: _cells(line, separator) for separator in _SEPARATORS}
+        for separator, cells in readings.items():
+            columns = tuple(map(field_for, cells))
+            if any(field in columns for field in _REQUIRED):
+                if problems := [f"{file}, line {number}: {problem}" for problem in _problems(cells, columns)]:
+                    raise FileProblems(problems)
+                return Header(number, separator, columns)
+        # A person above the header is not a title, and must not be skipped as one.
+        if any(len(cells) > 1 and not all(map(address_problem, cells)) for cells in readings.values()):
+            raise FileProblems(
+                [f"{file}, line {number}: has an address, but no header above it; begin with the row user_id,email"]
+            )
+    raise FileProblems([f"{file}: has no header; begin with a row that names the columns, such as user_id,email"])
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _problems(headings: list[str], columns: tuple[str | None, ...]) -> Iterator[str]:
+    for heading, field in zip(headings, columns, strict=True):
+        # Skipping an unknown column could skip opt-outs, under a name that nobody can foresee.
+        if heading and not field:
+            yield f"rename or remove the unknown column {heading!r}; {suggestion(heading, FIELDS)}"
+    for field in FIELDS:
+        if columns.count(field) > 1:
+            yield f"the column {field} is there {columns.count(field)} times; keep one"
+        elif field in _REQUIRED and field not in columns:
+            yield f"the column {field} is missing; add it"
