@@ -1,0 +1,104 @@
+"""Child processes that cannot outlive this one, however it ends."""
+
+import fcntl
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+Command = Sequence[str | Path]
+
+# Long enough for a machine that is busy with other things; a healthy wait ends in seconds.
+PATIENCE_SECONDS = 90
+
+
+class LaunchError(Exception):
+    """A program could not be installed, started or run. The message says why, for a person to read."""
+
+
+def run(command: Command, **options: Any) -> str:
+    """Run a command to its end, and return what it printed."""
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, **options)
+    if done.returncode:
+        raise LaunchError(f"{Path(command[0]).name} ended with status {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def wait_until(condition: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise LaunchError(f"Waited {PATIENCE_SECONDS} s in vain for {what}.")
+        time.sleep(0.02)
+
+
+class Cleanup:
+    """A shell command that runs when asked to, or else when this process dies, even by SIGKILL.
+
+    The shell waits for the end of a pipe that only this process holds. It leads a process group of its own, so
+    Ctrl-C does not reach it.
+    """
+
+    def __init__(self, script: str, *arguments: str | Path) -> None:
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", f"trap '' HUP; read _; {script}", "cleanup", *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        self.group = self._shell.pid
+
+    def run(self) -> None:
+        self._shell.communicate()
+
+
+class Process:
+    """A long-running program, whose output is appended to `log`. Options are those of `subprocess.Popen`."""
+
+    def __init__(self, command: Command, log: Path, **options: Any) -> None:
+        self._name = Path(command[0]).name
+        self._log = log
+        self._kill_group = Cleanup("kill -s KILL 0")
+        with log.open("ab") as output:
+            # Descendants inherit this lock with their output, so it is free only when the last of them is gone.
+            # That covers those that leave the process group, as PostgreSQL's and Erlang's do.
+            fcntl.flock(output, fcntl.LOCK_SH)
+            self._child = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                process_group=self._kill_group.group,
+                **options,
+            )
+        self.pid = self._child.pid
+
+    @property
+    def alive(self) -> bool:
+        return self._child.poll() is None
+
+    def wait_until(self, condition: Callable[[], bool]) -> None:
+        """Wait for `condition`. If the program ends first, fail at once with its last words."""
+        wait_until(lambda: not self.alive or condition(), self._name)
+        if not self.alive:
+            last_words = self._log.read_text(errors="replace")[-3000:]
+            raise LaunchError(f"{self._name} ended with status {self._child.returncode}:\n{last_words}")
+
+    def end(self, how: signal.Signals = signal.SIGTERM) -> None:
+        """Send a signal, kill whatever it does not end, and return once all descendants are gone."""
+        self._child.send_signal(how)
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(PATIENCE_SECONDS)
+        self._kill_group.run()
+        self._child.wait()
+        wait_until(self._log_is_unlocked, f"the children of {self._name} to end")
+
+    def _log_is_unlocked(self) -> bool:
+        with self._log.open("rb") as log, suppress(BlockingIOError):
+            fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        return False

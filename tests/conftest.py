@@ -1,0 +1,75 @@
+"""Real servers for every test that asks for one. Each xdist worker starts its own, when first needed."""
+
+import asyncio
+
+import aio_pika
+import pytest
+import redis
+from hypothesis import HealthCheck, settings
+
+from entrypoints.local.servers import PostgreSQL, RabbitMQ, Redis
+
+settings.register_profile(
+    "postbridge", derandomize=True, max_examples=100, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("postbridge")
+
+
+@pytest.fixture(scope="session")
+def rabbitmq():
+    with RabbitMQ() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgreSQL(fsync=False) as server:
+        yield server
+
+
+@pytest.fixture
+def rabbitmq_url(rabbitmq):
+    """A running broker, without the request queue of an earlier test."""
+
+    async def delete_queue():
+        async with await aio_pika.connect(rabbitmq.url) as connection:
+            channel = await connection.channel()
+            await channel.queue_delete("notification.send-email")
+
+    rabbitmq.start()
+    # Given a factory, the runner leaves the test's own event loop in place.
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        runner.run(delete_queue())
+    return rabbitmq.url
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    """A running, empty Redis."""
+    redis_server.start()
+    with redis.Redis.from_url(redis_server.url) as client:
+        client.flushall()
+    return redis_server.url
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """A new, empty database."""
+    url = postgres.create_database()
+    yield url
+    postgres.start()  # The test may have stopped it.
+    postgres.drop_database(url)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """A new, empty database of each kind in turn."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'postbridge.db'}"
+    return request.getfixturevalue("postgres_url")
