@@ -1,0 +1,52 @@
+# Needs Python 3.11 or later, and nothing else. docs/development.md describes each target.
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+WITH_NODE := $(BIN)/python -m entrypoints.local.node
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
+
+.PHONY: help demo dev test lint interop bench lock
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+
+demo: $(INSTALLED) ## Send mail through throwaway brokers, and show what arrived
+	$(BIN)/postbridge demo $(ARGS)
+
+dev: $(INSTALLED) ## Keep the local stack running
+	$(BIN)/postbridge dev $(ARGS)
+
+test: $(INSTALLED) ## Run the tests, against real servers
+	$(BIN)/pytest -n 3 $(ARGS)
+
+lint: $(INSTALLED) ## Check style, types and import rules
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/mypy --package bench
+	$(BIN)/lint-imports
+
+interop: $(INSTALLED) ## Run the examples, Node's among them, against the service
+	$(WITH_NODE) npm ci --prefix examples/node --no-audit --no-fund
+	$(WITH_NODE) $(BIN)/pytest examples $(ARGS)
+
+bench: $(INSTALLED) ## Race Postbridge against a Node worker
+	$(BIN)/python -m bench $(ARGS)
+
+# uv has an environment of its own, so that a lock file which no longer installs can still be replaced.
+lock: ## Write requirements.lock from pyproject.toml
+	$(PYTHON) -m venv .venv/uv
+	.venv/uv/bin/python $(PIP_INSTALL) 'uv>=0.8'
+	.venv/uv/bin/uv pip compile pyproject.toml --extra local --group dev --universal --python-version 3.11 \
+		--generate-hashes --custom-compile-command 'make lock' --quiet --output-file requirements.lock $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+		|| { echo 'Postbridge needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12 demo' >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): requirements.lock pyproject.toml | $(BIN)/pip
+	$(BIN)/python $(PIP_INSTALL) --require-hashes --no-deps --requirement requirements.lock
+	$(BIN)/python $(PIP_INSTALL) --no-deps --no-build-isolation --editable .
+	@touch $@
