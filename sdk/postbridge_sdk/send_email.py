@@ -1,0 +1,171 @@
+"""The SendEmail request that travels over RabbitMQ, and its result. Needs nothing but the standard library."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Final
+
+from postbridge_sdk import _wire
+from postbridge_sdk._wire import Document, ParseFloat, WireError
+
+QUEUE: Final = "notification.send-email"
+REQUEST_TYPE: Final = "Notification.SendEmail.v1"
+RESULT_TYPE: Final = "Notification.SendEmailResult.v1"
+MAX_ERROR_LENGTH: Final = 2000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SendEmailRequest:
+    # The AMQP message id, and the idempotency key: the id of your outbox row, not a new one for each try.
+    message_id: str
+    correlation_id: str
+    # The queue that gets the result.
+    reply_to: str | None = None
+    service_name: str
+    template_key: str
+    language_code: str
+    recipient_email: str = field(repr=False)
+    recipient_name: str = field(repr=False)
+    variables: Mapping[str, Any] = field(repr=False)
+    # All but the correlation stands inside a `Data` object.
+    wrapped: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SendEmailResult:
+    # The request's own. This, the service and the template are None where a rejected request showed no usable one.
+    message_id: str | None
+    correlation_id: str
+    reply_to: str | None
+    service_name: str | None
+    template_key: str | None
+    success: bool
+    status: str
+    error_message: str | None
+    timestamp: datetime
+    wrapped: bool = False
+
+
+def parse_request(
+    body: bytes, *, message_type: str | None, message_id: str | None, parse_float: ParseFloat = float
+) -> SendEmailRequest:
+    """Read a message from its body and its AMQP `type` and `message_id`. Raises WireError, and nothing else."""
+    try:
+        if message_type != REQUEST_TYPE:
+            raise WireError("unsupported_type", f"The AMQP type is not {REQUEST_TYPE}.")
+        if not message_id or message_id.isspace():
+            raise WireError("missing_message_id", "The AMQP message id is missing or blank.")
+        context, fields, wrapped = _parts(_wire.read_object(body, "The body", parse_float))
+        return SendEmailRequest(
+            message_id=_wire.identifier(message_id, "The AMQP message id"),
+            correlation_id=_wire.identifier(context.get("CorrelationId"), "CorrelationContext.CorrelationId"),
+            reply_to=_reply_queue(context.get("ReplyTo"), "CorrelationContext.ReplyTo"),
+            service_name=_wire.identifier(fields.get("ServiceName"), "ServiceName"),
+            template_key=_wire.identifier(fields.get("TemplateKey"), "TemplateKey"),
+            language_code=_padded_identifier(fields.get("LanguageCode"), "LanguageCode"),
+            recipient_email=_padded_identifier(fields.get("RecipientEmail"), "RecipientEmail"),
+            recipient_name=_wire.mend(_wire.text(fields.get("RecipientName"), "RecipientName")),
+            variables=_wire.variables(fields.get("Variables"), "Variables", body),
+            wrapped=wrapped,
+        )
+    except WireError as error:
+        error.salvaged = _salvage(_wire.skim_object(body))
+        raise
+
+
+def encode_request(request: SendEmailRequest) -> bytes:
+    """The message body. Raises WireError for whatever `parse_request` would refuse."""
+    fields = {
+        "ServiceName": request.service_name,
+        "TemplateKey": request.template_key,
+        "LanguageCode": request.language_code,
+        "RecipientEmail": request.recipient_email,
+        "RecipientName": request.recipient_name,
+        "Variables": request.variables,
+    }
+    body = _encode(request, fields)
+    parse_request(body, message_type=REQUEST_TYPE, message_id=request.message_id)
+    if not fits_amqp(request.message_id):
+        raise WireError("too_large", "The AMQP message id is longer than 255 bytes.")
+    return body
+
+
+def encode_result(result: SendEmailResult) -> bytes:
+    """The message body, with the error cut to one line of MAX_ERROR_LENGTH characters."""
+    error = result.error_message
+    fields = {
+        "MessageId": result.message_id,
+        "ServiceName": result.service_name,
+        "TemplateKey": result.template_key,
+        "Success": result.success,
+        "Status": result.status,
+        "ErrorMessage": error and _wire.mend(" ".join(error.split())[:MAX_ERROR_LENGTH]),
+        "Timestamp": _wire.write_time(result.timestamp, "Timestamp"),
+    }
+    return _encode(result, fields)
+
+
+def parse_result(body: bytes) -> SendEmailResult:
+    context, fields, wrapped = _parts(_wire.read_object(body, "The body", float))
+    success, error = fields.get("Success"), fields.get("ErrorMessage")
+    if not isinstance(success, bool):
+        raise WireError("invalid_field", "Success is not true or false.")
+    if not isinstance(error, str | None):
+        raise WireError("invalid_field", "ErrorMessage is not a string.")
+    return SendEmailResult(
+        message_id=_wire.usable(fields.get("MessageId")),
+        correlation_id=_wire.identifier(context.get("CorrelationId"), "CorrelationContext.CorrelationId"),
+        reply_to=_wire.usable(context.get("ReplyTo")),
+        service_name=_wire.usable(fields.get("ServiceName")),
+        template_key=_wire.usable(fields.get("TemplateKey")),
+        success=success,
+        status=_wire.identifier(fields.get("Status"), "Status"),
+        error_message=_wire.mend(error),
+        timestamp=_wire.read_time(fields.get("Timestamp"), "Timestamp"),
+        wrapped=wrapped,
+    )
+
+
+def fits_amqp(value: str) -> bool:
+    """Whether an identifier can be an AMQP property or routing key. A longer CorrelationId travels in the body only."""
+    return len(value.encode()) <= 255
+
+
+def _parts(document: Document) -> tuple[Document, Document, bool]:
+    """The correlation, the message's own fields, and whether those stood inside `Data`."""
+    context, data = document.get("CorrelationContext"), document.get("Data")
+    wrapped = isinstance(data, dict) and document.get("ServiceName") is None
+    return context if isinstance(context, dict) else {}, document["Data"] if wrapped else document, wrapped
+
+
+def _encode(message: SendEmailRequest | SendEmailResult, fields: Document) -> bytes:
+    context = {"CorrelationId": message.correlation_id, "ReplyTo": message.reply_to}
+    return _wire.write_json({"CorrelationContext": context, **({"Data": fields} if message.wrapped else fields)})
+
+
+def _reply_queue(value: object, name: str) -> str | None:
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return None
+    queue = _wire.identifier(value, name)
+    if not fits_amqp(queue):
+        raise WireError("invalid_field", f"{name} is longer than the 255 bytes that a queue's name can have.")
+    return queue
+
+
+def _padded_identifier(value: object, name: str) -> str:
+    """Passed on as written: what white space around it means is the service's decision."""
+    written = _wire.text(value, name)
+    _wire.identifier(written.strip(), name)
+    return written
+
+
+def _salvage(document: Document) -> dict[str, Any]:
+    context, fields, wrapped = _parts(document)
+    found = {
+        "correlation_id": _wire.usable(context.get("CorrelationId")),
+        "reply_to": _wire.usable(context.get("ReplyTo"), _reply_queue),
+        "service_name": _wire.usable(fields.get("ServiceName")),
+        "template_key": _wire.usable(fields.get("TemplateKey")),
+        "wrapped": wrapped,
+    }
+    return {name: value for name, value in found.items() if value is not None}
