@@ -1,0 +1,77 @@
+"""What stops a template from being saved although each of its parts compiles."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from adapters.outbound.rendering.limits import MAX_TEMPLATE_CHARACTERS
+from adapters.outbound.rendering.markup import ATTRIBUTE, TAG
+from adapters.outbound.rendering.rewriting import ALL_VARIABLES
+from domain.templates import Template, TemplateProblem
+
+_MAX_DECLARED = 500
+_RESERVED = {"self", "true", "false", "none", "True", "False", "None", "not"}
+_JINJA_TAG = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)|\{#.*?(?:#\}|\Z)", re.DOTALL)
+_STRING = re.compile(r""""[^"]*"?|'[^']*'?""")
+_PRINTED = "\0"
+
+
+def missing_parts(template: Template) -> Iterator[TemplateProblem]:
+    if not template.subject.strip():
+        yield TemplateProblem("subject", "is blank: write a subject")
+    if not (template.html or "").strip() and not (template.text or "").strip():
+        yield TemplateProblem("html", "the mail has no body: write an HTML part, a text part or both")
+
+
+def unworkable_names(template: Template) -> Iterator[TemplateProblem]:
+    sources = (
+        source[:MAX_TEMPLATE_CHARACTERS] for source in (template.subject, template.html, template.text) if source
+    )
+    tags = (tag for source in sources for tag in _JINJA_TAG.findall(source) if not tag.startswith("{#"))
+    code = " ".join(_STRING.sub("", tag) for tag in tags)
+    for part, names in (("required", template.required), ("optional", template.optional)):
+        if len(names) > _MAX_DECLARED:
+            yield TemplateProblem(part, f"more than the limit of {_MAX_DECLARED} names: group them in objects")
+            continue
+        for name, count in Counter(names).items():
+            if not name.strip():
+                yield TemplateProblem(part, "a name is blank: remove it")
+            elif name != name.strip():
+                yield TemplateProblem(part, f"`{name}` has white space around it: write `{name.strip()}`")
+            elif count > 1:
+                yield TemplateProblem(part, f"`{name}` is listed more than once: keep one")
+            elif part == "optional" and name in template.required:
+                yield TemplateProblem(part, f"`{name}` is both required and optional: keep one")
+            elif _is_misspelt(name, code):
+                fix = f'write {ALL_VARIABLES}["{name}"]'
+                if "." in name:
+                    fix = f"declare `{name.partition('.')[0]}` if that is an object, or {fix}"
+                yield TemplateProblem(part, f"Jinja2 does not read `{name}` as one variable's name: {fix}")
+
+
+def _is_misspelt(name: str, code: str) -> bool:
+    if name == ALL_VARIABLES:
+        return name in code and f"{name}.{name}" not in code and f"{name}[" not in code
+    if name.isidentifier() and name not in _RESERVED:
+        return False
+    return name in code and re.search(rf"(?<![\w.]){re.escape(name)}(?!\w)", code) is not None
+
+
+def unquoted_values(html: str) -> Iterator[TemplateProblem]:
+    """Escaping leaves spaces alone, so a value in an attribute without quotes could add attributes of its own."""
+    outline = _JINJA_TAG.sub(
+        lambda tag: (_PRINTED if tag[0].startswith("{{") else "") + "\n" * tag[0].count("\n"),
+        html[:MAX_TEMPLATE_CHARACTERS],
+    )
+    bare = (
+        attribute
+        for tag in TAG.finditer(outline)
+        if _PRINTED in tag[0]
+        for attribute in ATTRIBUTE.finditer(outline, *tag.span("body"))
+        if _PRINTED in (attribute["value"] or "") and not attribute["value"].startswith(('"', "'"))
+    )
+    for attribute in islice(bare, 50):
+        name = attribute["name"].replace(_PRINTED, "…")
+        line = outline.count("\n", 0, attribute.start()) + 1
+        yield TemplateProblem("html", f'the value of `{name}` needs quotes: write {name}="{{{{ … }}}}"', line)

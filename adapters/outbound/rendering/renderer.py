@@ -1,0 +1,139 @@
+"""The `Renderer` port on Jinja2."""
+
+import re
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from threading import Lock
+
+from markupsafe import Markup, escape
+
+from adapters.outbound.rendering.declarations import missing_parts, unquoted_values, unworkable_names
+from adapters.outbound.rendering.html_reader import HtmlReader
+from adapters.outbound.rendering.limits import METER, Meter, spend
+from adapters.outbound.rendering.links import may_make_a_dangerous_link, without_dangerous_links
+from adapters.outbound.rendering.parts import Part, compile_part, failure
+from adapters.outbound.rendering.values import ABSENT
+from domain.failures import Reason
+from domain.footers import Footer
+from domain.templates import Rendered, Template, TemplateProblem
+
+_LINE_BREAKERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+_UP_TO_BODY_END = re.compile(r".*<(?=/(?i:body)\s*>)", re.DOTALL)
+_UP_TO_HTML_END = re.compile(r".*<(?=/(?i:html)\s*>)", re.DOTALL)
+_FOOTER_STYLE = (
+    "margin:0 auto;padding:16px 24px 32px;max-width:520px;text-align:center;color:#666b75;"
+    "font:13px/1.5 -apple-system,'Segoe UI',Roboto,Helvetica,Arial,sans-serif"
+)
+
+
+class _Compiled:
+    __slots__ = ("characters", "parts", "problems", "reader")
+
+    def __init__(self, template: Template) -> None:
+        self.parts: dict[str, Part] = {}
+        self.problems: list[TemplateProblem] = []
+        self.reader = HtmlReader()
+        self.characters = 0
+        for name, source in _sources(template):
+            self.characters += len(source)
+            part = compile_part(name, source)
+            if isinstance(part, Part):
+                self.parts[name] = part
+            else:
+                self.problems += part
+
+
+class JinjaRenderer:
+    """Safe to share between threads. It keeps the most recently used templates compiled, broken ones included."""
+
+    def __init__(self, *, max_templates: int = 4_096, max_characters: int = 64_000_000) -> None:
+        self._max_templates = max_templates
+        self._room = max_characters
+        self._cache: OrderedDict[tuple[str, str | None, str | None], _Compiled] = OrderedDict()
+        self._lock = Lock()
+
+    def render(self, template: Template, variables: Mapping[str, object], footer: Footer | None) -> Rendered:
+        compiled = self._compiled(template)
+        if compiled.problems:
+            raise failure(Reason.TEMPLATE_ERROR, compiled.problems[0])
+        parts = compiled.parts
+        scope: dict[str, object] = dict.fromkeys(template.optional, ABSENT)
+        scope.update(variables)
+        METER.set(Meter())
+        subject = _one_line("".join(parts["subject"].run(scope)))
+        text = "".join(parts["text"].run(scope)) if "text" in parts else ""
+        html = None
+        if "html" in parts:
+            html, derived = _html(parts["html"], scope, None if "text" in parts else compiled.reader)
+            text = text or derived
+        if footer is not None:
+            text = f"{text.rstrip()}\n\n-- \n{footer.text}\n"
+            html = html if html is None else _with_footer(html, footer.text)
+        return Rendered(subject, text, html)
+
+    def problems(self, template: Template) -> list[TemplateProblem]:
+        return [
+            *missing_parts(template),
+            *self._compiled(template).problems,
+            *unquoted_values(template.html or ""),
+            *unworkable_names(template),
+        ]
+
+    def _compiled(self, template: Template) -> _Compiled:
+        # Keyed by content, so an unsaved edit is never mistaken for another. A string keeps its hash, so a
+        # template is hashed once however many mails it makes.
+        key = (template.subject, template.html, template.text)
+        with self._lock:
+            if (compiled := self._cache.get(key)) is not None:
+                self._cache.move_to_end(key)
+                return compiled
+        compiled = _Compiled(template)
+        with self._lock:
+            if self._cache.setdefault(key, compiled) is compiled:
+                self._room -= compiled.characters
+            while self._room < 0 or len(self._cache) > self._max_templates:
+                self._room += self._cache.popitem(last=False)[1].characters
+        return compiled
+
+
+def _sources(template: Template) -> Iterator[tuple[str, str]]:
+    yield "subject", template.subject
+    # A form or a file gives a blank part where it means none.
+    for name, source in (("html", template.html), ("text", template.text)):
+        if source and not source.isspace():
+            yield name, source
+
+
+def _html(part: Part, variables: dict[str, object], reader: HtmlReader | None) -> tuple[str, str]:
+    """The HTML and, given a reader, its text."""
+    pieces = part.run(variables)
+    html = "".join(pieces)
+    is_suspect = may_make_a_dangerous_link(pieces)
+    try:
+        # Reading costs by the tag, attribute and entity. A mail of ordinary size cannot hold enough to matter.
+        if len(html) > 50_000 and (is_suspect or reader):
+            spend(5 * html.count("<") + 2 * (html.count("=") + html.count("&")) + len(html) // 20)
+        if is_suspect and (defused := without_dangerous_links(html)) != html:
+            html, pieces = defused, [Markup(defused)]
+        return html, reader.text_of(pieces) if reader else ""
+    except Exception as error:
+        raise part.explain(error) from None
+
+
+def _one_line(subject: str) -> str:
+    if subject.isprintable():
+        return subject.strip()
+    return " ".join(filter(None, map(str.strip, _LINE_BREAKERS.split(subject))))
+
+
+def _with_footer(html: str, footer: str) -> str:
+    before = _UP_TO_BODY_END.match(html) or _UP_TO_HTML_END.match(html)
+    end = before.end() - 1 if before else len(html)
+    return f"{html[:end]}{_footer_html(footer)}{html[end:]}"
+
+
+@lru_cache(maxsize=256)
+def _footer_html(text: str) -> str:
+    lines = "<br>".join(map(escape, text.splitlines()))
+    return f'<div style="{_FOOTER_STYLE}">{lines}</div>\n'
