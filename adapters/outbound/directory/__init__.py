@@ -1,0 +1,1 @@
+"""Recipient directories that a service runs itself."""
