@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from ipaddress import ip_address
+from unicodedata import is_normalized
 from urllib.parse import urlsplit
 
 from domain.addresses import address_problem
@@ -21,9 +22,9 @@ _MAX_NUMBER = 2**31 - 1
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _UNSENDABLE = re.compile(r"[\x00\ud800-\udfff]")
 _HOST_NAME = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*\.?")
-_TOPIC = re.compile(r"[^\W\d_][\w.:/-]*")
+_TOPIC = re.compile(r"[^\W\d_](?:[\w.:/-]*\w)?")
 # What people write for "everything" and "nothing". Taken for a topic, such an opt-out would stop no mail.
-_ANSWERS = frozenset({"all", "false", "n", "n/a", "no", "none", "null", "true", "x", "y", "yes"})
+_ANSWERS = frozenset({"all", "false", "n", "n/a", "nan", "no", "none", "null", "true", "x", "y", "yes"})
 
 # Each field that was looked at, with its problem if it has one.
 _Findings = Iterator[tuple[str, str | None]]
@@ -49,7 +50,7 @@ def line_problem(text: str | None, limit: int = MAX_NAME_LENGTH) -> str | None:
         return None
     if len(text) > limit:
         return f"has {len(text)} characters; shorten it to {limit} or fewer"
-    if _CONTROL.search(text):
+    if not text.isprintable() and _CONTROL.search(text):
         return "holds a line break or another control character; remove it"
     return None
 
@@ -61,7 +62,7 @@ def topic_problem(topic: str | None) -> str | None:
     if problem := _name(topic):
         return problem
     word = topic.casefold()
-    if word in _ANSWERS or not _TOPIC.fullmatch(topic):
+    if word in _ANSWERS or not _TOPIC.fullmatch(topic) or not is_normalized("NFKC", topic):
         return f"{topic!r} is not the name of a topic or a category; write one such as jobActivity or marketing"
     for category in get_close_matches(word, [category.value for category in Category], n=1, cutoff=0.92):
         if category != word and abs(len(category) - len(word)) <= 1:

@@ -32,6 +32,10 @@ _EXPECTED = {
 Secrets = Callable[[str], str | None]
 
 
+class _ValueProblemError(Exception):
+    """Its text follows the name of the key or the file."""
+
+
 def read_catalog(folder: Path, secret: Secrets) -> list[Entry]:
     """`secret` looks up an environment variable. Raises `FileProblems`.
 
@@ -66,17 +70,15 @@ def _load(path: Path) -> dict[str, Any]:
     if path.parent.is_file():
         raise FileProblems([f"{path.parent}: is a file; name the folder that holds {CATALOG_FILE}"])
     try:
-        return tomllib.loads(_read_text(path, _MAX_CATALOG_MB))
+        if not (text := _read_text(path, _MAX_CATALOG_MB)).strip():
+            raise _ValueProblemError("is empty; add an entry, such as [[channels]] or [[templates]]")
+        return tomllib.loads(text)
     except _ValueProblemError as error:
         raise FileProblems([f"{path}: {error}"]) from None
     except ValueError as error:
         raise FileProblems([f"{path}: is not valid TOML: {error}"]) from None
     except RecursionError:
         raise FileProblems([f"{path}: is nested too deeply; no key takes a list within a list"]) from None
-
-
-class _ValueProblemError(Exception):
-    """Its text follows the name of the key or the file."""
 
 
 def _entry(kind: type[Entry], table: dict[str, Any], folder: Path, secret: Secrets) -> Entry:

@@ -12,6 +12,7 @@ from adapters.inbound.files.catalog_format import BODIES, CATALOG_FILE, SECRETS,
 from adapters.inbound.files.errors import FileProblems
 from domain.catalog import Entry, identity
 
+_HEADING = "# A Postbridge catalog. Test it with `postbridge check DIR`, and load it with `postbridge apply DIR`.\n"
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
@@ -26,7 +27,7 @@ def write_catalog(folder: Path, entries: Iterable[Entry], *, overwrite: bool = F
         if isinstance(entry, kind)
     ]
     # Last, so that it never names a file that is not there yet.
-    files[CATALOG_FILE] = "\n".join(tables)
+    files[CATALOG_FILE] = "\n".join([_HEADING, *tables])
     try:
         if not overwrite:
             _refuse_existing(folder / name for name in reversed(files))

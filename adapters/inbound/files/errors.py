@@ -12,9 +12,13 @@ class FileProblems(Exception):  # noqa: N818 (it is a list of them)
         super().__init__("\n".join(self.problems))
 
 
+def closest(unknown: str, known: Collection[str]) -> str | None:
+    return next(iter(get_close_matches(unknown.casefold(), known, n=1, cutoff=0.7)), None)
+
+
 def suggestion(unknown: str, known: Collection[str]) -> str:
-    close = get_close_matches(unknown.casefold(), known, n=1, cutoff=0.7)
-    return f"did you mean {close[0]!r}?" if close else f"the choices are {', '.join(known)}"
+    close = closest(unknown, known)
+    return f"did you mean {close!r}?" if close else f"the choices are {', '.join(known)}"
 
 
 def unreadable(error: OSError | UnicodeDecodeError) -> str:

@@ -11,15 +11,17 @@ from operator import itemgetter
 from pathlib import Path
 
 from adapters.inbound.files.errors import FileProblems, unreadable
-from adapters.inbound.files.recipients_header import FIELDS, field_for, read_header
+from adapters.inbound.files.recipients_header import FIELDS, MAY_BE_CONSENT, read_header
 from domain.addresses import address_problem
-from domain.consent import Recipient
+from domain.consent import Category, Recipient
 from domain.entry_rules import MAX_LANGUAGE_LENGTH, line_problem, topic_problem
 
 _MAX_PROBLEMS = 20
 _BATCH = 1000
 # 1.2E+11, 42.0, 1,234,567 and #REF!
 _MANGLED_ID = re.compile(r"\d+(?:[.,]\d+)?[Ee]\+\d+|\d+[.,]00?|\d{1,3}(?:,\d{3})+|#N/A|#[A-Z/0]+[!?]")
+# In a column that is not read, these suggest consent under a heading that nobody could foresee.
+_CONSENT_WORDS = frozenset({"yes", "no", "true", "false", "x", "unsubscribed", "opted out", *map(str, Category)})
 
 # A recipient, and the line that its row begins on.
 _Row = tuple[int, Recipient]
@@ -46,7 +48,8 @@ class RecipientFile:
         self._problems: list[tuple[int, str]] = []
         columns = self._header.columns
         self.fields = frozenset(filter(None, columns))
-        self._unnamed = [index for index, field in enumerate(columns) if not field]
+        self._unread = {index: heading for index, heading in enumerate(self._header.headings) if not columns[index]}
+        self.ignored_columns = tuple(filter(None, self._unread.values()))
         # An absent column is read from an empty cell added to the end of each row.
         self._pick = itemgetter(*(columns.index(field) if field in columns else -1 for field in FIELDS))
 
@@ -55,7 +58,7 @@ class RecipientFile:
         # A nameless SQLite database is a temporary file, so memory stays flat however many ids there are.
         with closing(sqlite3.connect("", check_same_thread=False)) as seen:
             seen.execute("PRAGMA cache_size = -16000")
-            seen.execute("CREATE TABLE users (id TEXT PRIMARY KEY, line INTEGER, digest INTEGER) WITHOUT ROWID")
+            seen.execute("CREATE TABLE users (id INTEGER PRIMARY KEY, line INTEGER, digest INTEGER)")
             while batch := list(islice(rows, _BATCH)):
                 new = self._without_repeats(batch, seen)
                 if not self._problems:
@@ -72,7 +75,7 @@ class RecipientFile:
         first = line = self._header.line + 1
         try:
             for cells in reader:
-                if recipient := self._recipient(line, [cell.strip() for cell in cells]):
+                if recipient := self._recipient(line, list(map(str.strip, cells))):
                     yield line, recipient
                 if len(self._problems) >= _MAX_PROBLEMS:
                     return
@@ -84,7 +87,7 @@ class RecipientFile:
 
     def _recipient(self, line: int, cells: list[str]) -> Recipient | None:
         """None for an empty row, a repeated header, or a bad row, whose problems are noted."""
-        if not any(cells):
+        if not any(cells) or tuple(cells) == self._header.headings:
             return None
         if problem := self._shape_problem(cells):
             self._problems.append((line, problem))
@@ -102,9 +105,8 @@ class RecipientFile:
         )
         if not any(problems):
             return Recipient(user_id, email, name, language or None, opted_out, opted_in)
-        if tuple(map(field_for, cells)) != self._header.columns:
-            found = zip(FIELDS, problems, strict=True)
-            self._problems += ((line, f"{field} {problem}") for field, problem in found if problem)
+        found = zip(FIELDS, problems, strict=True)
+        self._problems += ((line, f"{field} {problem}") for field, problem in found if problem)
         return None
 
     def _shape_problem(self, cells: list[str]) -> str | None:
@@ -113,21 +115,24 @@ class RecipientFile:
             separator = self._header.separator
             fix = f"put quotes round a cell that holds {separator!r}" if len(cells) > width else "keep empty cells too"
             return f"has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has {width}; {fix}"
-        for index in self._unnamed:
-            if cells[index]:
+        for index, heading in self._unread.items():
+            if cells[index] and not heading:
                 return f"column {index + 1} has a value but no heading; name the column, or remove it"
+            if cells[index].casefold() in _CONSENT_WORDS:
+                return f"{cells[index]!r} in the column {heading!r} {MAY_BE_CONSENT}"
         return None
 
     def _without_repeats(self, batch: list[_Row], seen: sqlite3.Connection) -> list[_Row]:
-        records = [(recipient.user_id, line, hash(recipient)) for line, recipient in batch]
+        # Ids are kept as 64-bit hashes, for speed. Two that clashed would refuse the file, and never drop a row.
+        records = [(hash(recipient.user_id), line, hash(recipient)) for line, recipient in batch]
         if seen.executemany("INSERT OR IGNORE INTO users VALUES (?, ?, ?)", records).rowcount == len(batch):
             return batch
         new = []
-        for line, recipient in batch:
-            first, digest = seen.execute("SELECT line, digest FROM users WHERE id = ?", (recipient.user_id,)).fetchone()
+        for (line, recipient), (id_hash, _, digest) in zip(batch, records, strict=True):
+            first, first_digest = seen.execute("SELECT line, digest FROM users WHERE id = ?", (id_hash,)).fetchone()
             if first == line:
                 new.append((line, recipient))
-            elif digest != hash(recipient):
+            elif digest != first_digest:
                 problem = f"user_id {recipient.user_id!r} is also on line {first}, with other data; merge the two rows"
                 self._problems.append((line, problem))
         return new

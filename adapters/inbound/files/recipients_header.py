@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from itertools import islice
 
-from adapters.inbound.files.errors import FileProblems, suggestion
+from adapters.inbound.files.errors import FileProblems, closest
 from domain.addresses import address_problem
 from domain.consent import Recipient
 
@@ -14,17 +14,21 @@ FIELDS = tuple(field.name for field in fields(Recipient))
 _REQUIRED = ("user_id", "email")
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 50
+_ABOUT_CONSENT = re.compile(r"opt(ed)?.?(in|out)|subsc|unsub|consent|marketing|notif|newsletter|do.?not|suppress|topic")
+
+MAY_BE_CONSENT = "may hold consent, which is read only from opted_out and opted_in; move it there, or remove the column"
 
 
 @dataclass(frozen=True, slots=True)
 class Header:
     line: int
     separator: str
-    # The field in each column; None where the heading is empty.
+    headings: tuple[str, ...]
+    # The field in each column; None where the column is not read.
     columns: tuple[str | None, ...]
 
 
-def field_for(heading: str) -> str | None:
+def _field_for(heading: str) -> str | None:
     """`User ID`, `userId` and `user_id` are the same column."""
     letters = re.sub(r"[\s_-]", "", heading).casefold()
     return next((field for field in FIELDS if field.replace("_", "") == letters), None)
@@ -37,11 +41,11 @@ def read_header(lines: Iterator[str], file: str) -> Header:
             raise FileProblems([f"{file}: is not UTF-8 text; save it again as CSV with the encoding UTF-8"])
         readings = {separator: _cells(line, separator) for separator in _SEPARATORS}
         for separator, cells in readings.items():
-            columns = tuple(map(field_for, cells))
+            columns = tuple(map(_field_for, cells))
             if any(field in columns for field in _REQUIRED):
                 if problems := [f"{file}, line {number}: {problem}" for problem in _problems(cells, columns)]:
                     raise FileProblems(problems)
-                return Header(number, separator, columns)
+                return Header(number, separator, tuple(cells), columns)
         # A person above the header is not a title, and must not be skipped as one.
         if any(len(cells) > 1 and not all(map(address_problem, cells)) for cells in readings.values()):
             raise FileProblems(
@@ -56,12 +60,14 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _problems(headings: list[str], columns: tuple[str | None, ...]) -> Iterator[str]:
-    for heading, field in zip(headings, columns, strict=True):
-        # Skipping an unknown column could skip opt-outs, under a name that nobody can foresee.
-        if heading and not field:
-            yield f"rename or remove the unknown column {heading!r}; {suggestion(heading, FIELDS)}"
+    absent = [field for field in FIELDS if field not in columns]
+    for heading in (heading for heading, field in zip(headings, columns, strict=True) if not field):
+        if meant := closest(heading, absent):
+            yield f"the column {heading!r} is unknown; rename it to {meant} if you meant that, or remove it"
+        elif _ABOUT_CONSENT.search(heading.casefold()):
+            yield f"the column {heading!r} {MAY_BE_CONSENT}"
     for field in FIELDS:
         if columns.count(field) > 1:
             yield f"the column {field} is there {columns.count(field)} times; keep one"
         elif field in _REQUIRED and field not in columns:
-            yield f"the column {field} is missing; add it"
+            yield f"the column {field} is missing; add it, or give that name to the column that holds it"
