@@ -1,0 +1,149 @@
+"""Opens a connection and takes it as far as the login."""
+
+import asyncio
+import socket
+import ssl
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import aiosmtplib
+
+from adapters.outbound.smtp.diagnostics import mishap, refusal
+from domain.channels import Channel, Tls
+from domain.failures import DeliveryError, Reason
+from domain.relay_replies import Reply, Stage
+from domain.scrubbing import scrub
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A connection that is ready for its first mail."""
+
+    transport: asyncio.Transport
+    pipelining: bool
+    smtputf8: bool
+
+
+class Connector:
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+
+    @cached_property
+    def _tls_context(self) -> ssl.SSLContext:
+        # Shared, because loading the trust store costs as much as hundreds of mails.
+        return ssl.create_default_context()
+
+    async def open(self, channel: Channel) -> Link:
+        """Raises `DeliveryError`, always with a fault of the channel."""
+        credentials = _credentials(channel)
+        client = aiosmtplib.SMTP(
+            # Replaced below. Without one, the library would look this machine up in DNS.
+            local_hostname="localhost",
+            timeout=self._timeout,
+            use_tls=channel.tls is Tls.TLS,
+            start_tls=False,
+            tls_context=None if channel.tls is Tls.NONE else self._tls_context,
+        )
+        stage = Stage.GREETING
+        try:
+            await client.connect(hostname=channel.host, port=channel.port)
+            client.local_hostname = _own_name(client)
+            await _hello(client)
+            if channel.tls is Tls.STARTTLS:
+                stage = Stage.STARTTLS
+                await _start_tls(client)
+                stage = Stage.GREETING
+                await _hello(client)
+            if credentials:
+                stage = Stage.LOGIN
+                await _log_in(client, *credentials)
+            if not client.is_connected:
+                raise mishap(Stage.SENDER, Reason.CONNECTION_LOST)
+        except BaseException as error:
+            if client.transport is not None:
+                cast(asyncio.Transport, client.transport).abort()
+            if isinstance(error, aiosmtplib.SMTPException | OSError | ValueError):
+                # The library's own texts hold the host name.
+                raise _explain(error, stage, channel) from None
+            raise
+        offers = client.supports_extension
+        return Link(cast(asyncio.Transport, client.transport), offers("pipelining"), offers("smtputf8"))
+
+
+def _credentials(channel: Channel) -> tuple[str, str] | None:
+    if not channel.username or channel.username.isspace():
+        return None
+    if channel.tls is Tls.NONE:
+        raise DeliveryError(
+            Reason.TLS_FAILURE, 'The channel has a username, and a login needs TLS: set tls to "starttls" or "tls".'
+        )
+    if not channel.password:
+        raise DeliveryError(Reason.LOGIN_REFUSED, "The channel has a username but no password.")
+    return channel.username, channel.password
+
+
+def _own_name(client: aiosmtplib.SMTP) -> str:
+    """A full host name, or else the address literal that RFC 5321 asks for."""
+    name = socket.gethostname()
+    if "." in name and name.isascii():
+        return name
+    address = client.get_transport_info("sockname")[0]
+    return f"[IPv6:{address}]" if ":" in address else f"[{address}]"
+
+
+async def _hello(client: aiosmtplib.SMTP) -> None:
+    try:
+        await client.ehlo()
+    except aiosmtplib.SMTPHeloError as error:
+        if error.code not in (500, 502) or not client.is_connected:
+            raise
+        await client.helo()
+
+
+async def _start_tls(client: aiosmtplib.SMTP) -> None:
+    if not client.supports_extension("starttls"):
+        raise DeliveryError(
+            Reason.TLS_FAILURE, "The SMTP server does not offer STARTTLS: check the channel's port and tls setting."
+        )
+    await client.starttls()
+
+
+async def _log_in(client: aiosmtplib.SMTP, username: str, password: str) -> None:
+    """Tries one mechanism only: each failed login counts towards locking the account."""
+    mechanisms = {"plain": client.auth_plain, "login": client.auth_login, "cram-md5": client.auth_crammd5}
+    for name, log_in in mechanisms.items():
+        if name in client.server_auth_methods:
+            await log_in(username, password)
+            return
+    raise DeliveryError(
+        Reason.LOGIN_REFUSED, "The channel has a username, but the SMTP server offers no login by password."
+    )
+
+
+def _explain(error: Exception, stage: Stage, channel: Channel) -> DeliveryError:
+    if isinstance(error, aiosmtplib.SMTPResponseException):
+        if 400 <= error.code < 600:
+            return refusal(stage, Reply(error.code, error.message), channel)
+        return mishap(stage, Reason.RELAY_ERROR)
+    if isinstance(error, TimeoutError):
+        return mishap(stage, Reason.TIMEOUT)
+    cause = error.__cause__ or error
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        problem = scrub(cause.verify_message, [channel.host]).rstrip(".")
+        return DeliveryError(Reason.TLS_FAILURE, f"The SMTP server's TLS certificate is not trusted: {problem}.")
+    if isinstance(cause, ssl.SSLError):
+        return DeliveryError(
+            Reason.TLS_FAILURE,
+            f"TLS with the SMTP server failed ({cause.reason}): check the channel's port and tls setting.",
+        )
+    if stage is Stage.GREETING and isinstance(cause, socket.gaierror | ValueError):
+        return DeliveryError(Reason.DNS_FAILURE, "The SMTP server's host name could not be resolved in DNS.")
+    if isinstance(cause, ConnectionError) and not isinstance(cause, ConnectionRefusedError):
+        return mishap(stage, Reason.CONNECTION_LOST)
+    if isinstance(error, aiosmtplib.SMTPConnectError):
+        return DeliveryError(
+            Reason.CONNECTION_REFUSED,
+            "The SMTP server refused the connection or is unreachable: check that it runs, and the channel's port.",
+        )
+    return mishap(stage, Reason.RELAY_ERROR)

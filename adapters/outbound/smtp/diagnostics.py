@@ -1,0 +1,59 @@
+"""Says what happened in plain words, and keeps private what the relay should not have repeated."""
+
+from base64 import b64encode
+from functools import lru_cache
+
+from domain.channels import Channel
+from domain.failures import DeliveryError, Reason
+from domain.mail import Mail
+from domain.relay_replies import Reply, Stage, classify
+from domain.scrubbing import scrub
+
+_HEADLINES = {
+    Reason.CONNECTION_LOST: "The SMTP server ended the session",
+    Reason.TLS_FAILURE: "The SMTP server refused to start TLS",
+    Reason.LOGIN_REFUSED: "The SMTP server refused the channel's username and password",
+    Reason.ACCOUNT_REFUSED: "The SMTP server refuses mail from this account or sender",
+    Reason.THROTTLED: "The SMTP server is limiting how much this account sends",
+    Reason.RELAY_ERROR: "The SMTP server cannot take mail at present",
+    Reason.RECIPIENT_DEFERRED: "The SMTP server did not take the mail for this recipient, but may later",
+    Reason.RECIPIENT_REFUSED: "The SMTP server rejected the recipient",
+    Reason.MESSAGE_REFUSED: "The SMTP server rejected the message",
+}
+_MISHAPS = {
+    Reason.CONNECTION_LOST: "The connection to the SMTP server was lost before its reply to {}.",
+    Reason.TIMEOUT: "The SMTP server timed out: no reply to {} came in time.",
+    Reason.RELAY_ERROR: "The SMTP server's reply to {} was not valid SMTP.",
+}
+
+
+def refusal(stage: Stage, reply: Reply, channel: Channel, mail: Mail | None = None) -> DeliveryError:
+    """For a 4xx or 5xx reply."""
+    reason = classify(stage, reply)
+    return DeliveryError(reason, f"{_HEADLINES[reason]}. Its reply to {stage.value}: {quote(reply, channel, mail)}")
+
+
+def mishap(stage: Stage, reason: Reason) -> DeliveryError:
+    """For a reply that never came, or made no sense."""
+    detail = _MISHAPS[reason].format(stage.value)
+    if stage is Stage.BODY:
+        return DeliveryError(Reason.OUTCOME_UNKNOWN, f"{detail} The mail may or may not have been accepted.")
+    return DeliveryError(reason, detail)
+
+
+def quote(reply: Reply, channel: Channel, mail: Mail | None) -> str:
+    private = [*_secrets(channel.host, channel.username or "", channel.password or "")]
+    if mail is not None:
+        subject = mail.content.subject
+        private += (mail.to_email.rpartition("@")[0], mail.to_name, subject, *mail.to_name.replace(",", " ").split())
+        # Codes and order numbers are the part of a subject that matters even alone.
+        private += [word.strip(".,:;!?#()") for word in subject.split() if len(word) > 3 and not word.isalpha()]
+    return f"{reply.code} {scrub(reply.text, private)}".rstrip()
+
+
+@lru_cache(maxsize=256)
+def _secrets(host: str, username: str, password: str) -> tuple[str, ...]:
+    if not username:
+        return (host,)
+    as_sent = (username, password, f"\0{username}\0{password}", f"{username} ")
+    return (host, username, password, *(b64encode(value.encode(errors="replace")).decode() for value in as_sent))

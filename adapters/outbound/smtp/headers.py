@@ -1,0 +1,79 @@
+"""Header values that carry any text, and that no text can break out of."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+import idna
+import pybase64
+
+from domain.addresses import address_problem
+
+MAX_NAME_LENGTH = 200
+# With its header's name, this is within the 998 characters of a line.
+_MAX_PLAIN_LENGTH = 900
+# Such an encoded word fits a line of 76 characters after "Subject: " (RFC 2047).
+_WORD_BYTES = 39
+
+_BREAKS_AND_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
+
+class UnusableAddressError(Exception):
+    """Its text follows "The address", and never quotes it."""
+
+
+def wire_address(address: str) -> str:
+    """The address with its domain in ASCII. Only a local part beyond ASCII is left to need SMTPUTF8."""
+    if problem := address_problem(address):
+        raise UnusableAddressError(problem)
+    local_part, _, domain = address.rpartition("@")
+    return address if domain.isascii() else wire_address(f"{local_part}@{_ascii_domain(domain)}")
+
+
+@lru_cache(maxsize=1024)
+def _ascii_domain(domain: str) -> str:
+    try:
+        return idna.encode(domain, uts46=True).decode()
+    except UnicodeError:
+        raise UnusableAddressError("has a domain that is not a valid international name") from None
+
+
+def unstructured(text: str) -> str:
+    text = _one_line(text)
+    return text if _is_plain(text) else _encoded(text)
+
+
+def mailbox(name: str, address: str) -> str:
+    name = _one_line(name[:MAX_NAME_LENGTH])
+    if not name:
+        return address
+    if _is_plain(name):
+        escaped = name.replace("\\", "\\\\").replace('"', '\\"')
+        return f'"{escaped}" <{address}>'
+    return f"{_encoded(name)}\r\n <{address}>"
+
+
+def _one_line(text: str) -> str:
+    return (text if text.isprintable() else _BREAKS_AND_CONTROLS.sub(" ", text)).strip()
+
+
+def _is_plain(text: str) -> bool:
+    # A reader would decode text that merely looks like an encoded word.
+    return text.isascii() and len(text) <= _MAX_PLAIN_LENGTH and "=?" not in text
+
+
+def _encoded(text: str) -> str:
+    pieces = _pieces(text.encode(errors="replace"))
+    return "\r\n ".join([f"=?utf-8?b?{pybase64.b64encode_as_string(piece)}?=" for piece in pieces])
+
+
+def _pieces(text: bytes) -> Iterator[bytes]:
+    """Cuts after a space if it can, as some readers show a gap at each cut, and never inside a character."""
+    start = 0
+    while (limit := start + _WORD_BYTES) < len(text):
+        end = text.rfind(b" ", start, limit) + 1 or limit
+        while text[end] & 0xC0 == 0x80:
+            end -= 1
+        yield text[start:end]
+        start = end
+    yield text[start:]

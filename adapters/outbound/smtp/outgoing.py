@@ -1,0 +1,30 @@
+"""One mail on its way through a pool."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from domain.failures import DeliveryError
+from domain.mail import Mail
+
+
+@dataclass(slots=True, eq=False)
+class Outgoing:
+    mail: Mail
+    mail_from: bytes
+    rcpt_to: bytes
+    message: bytes
+    # How the mail fails at a relay that lacks SMTPUTF8, if it needs that.
+    without_smtputf8: DeliveryError | None
+    permitted: Callable[[], bool]
+    # Done early only if the caller was cancelled.
+    outcome: asyncio.Future[str]
+    redone: int = 0
+
+    def succeed(self, reply: str) -> None:
+        if not self.outcome.done():
+            self.outcome.set_result(reply)
+
+    def fail(self, error: Exception) -> None:
+        if not self.outcome.done():
+            self.outcome.set_exception(error)

@@ -1,0 +1,175 @@
+"""The connections of one channel, and the mails that wait for them."""
+
+import asyncio
+import time
+from collections import deque
+
+from adapters.outbound.smtp.connecting import Connector
+from adapters.outbound.smtp.outgoing import Outgoing
+from adapters.outbound.smtp.session import Session
+from adapters.outbound.smtp.watchdog import Timeouts
+from domain.channels import Channel
+from domain.failures import DeliveryError, Reason
+
+MAX_REDOS = 5
+# How long the pool keeps to the size at which the relay refused it a further connection.
+STAY_SMALL_SECONDS = 30
+
+
+class Pool:
+    def __init__(self, channel: Channel, connector: Connector, timeouts: Timeouts) -> None:
+        self.channel = channel
+        self._connector = connector
+        self._timeouts = timeouts
+        self._waiting: deque[Outgoing] = deque()
+        # These wait for a new connection: the other old ones may be just as worn out.
+        self._to_redo: deque[Outgoing] = deque()
+        self._sessions: set[Session] = set()
+        self._opening: set[asyncio.Task[None]] = set()
+        # Ordered sets, used from the newest end: spare connections then time out, and a slow one gets no rider.
+        self._idle: dict[Session, None] = {}
+        self._awaiting_verdict: dict[Session, None] = {}
+        self._tolerated_size: int | None = None
+        self._stay_small_until = 0.0
+        self._is_retired = False
+        self._is_closed = False
+        self._emptied = asyncio.Event()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._sessions and not self._opening
+
+    def submit(self, outgoing: Outgoing) -> None:
+        self._waiting.append(outgoing)
+        self._dispatch()
+
+    def close_idle(self) -> None:
+        while self._idle:
+            self._idle.popitem()[0].quit()
+
+    def retire(self) -> None:
+        """Finishes the mails that it has, and keeps no connection after that."""
+        self._is_retired = True
+        self.close_idle()
+
+    async def close(self) -> None:
+        """Says goodbye on idle connections, and cuts the others."""
+        self._is_closed = True
+        self._emptied.clear()
+        opening = [*self._opening]
+        for task in opening:
+            task.cancel()
+        for session in self._sessions - self._idle.keys():
+            session.abort()
+        self._dispatch()
+        self.close_idle()
+        await asyncio.gather(*opening, return_exceptions=True)
+        if self._sessions:
+            await self._emptied.wait()
+
+    def next_for(self, session: Session) -> Outgoing | None:
+        if outgoing := self._take(self._waiting, session):
+            self._awaiting_verdict.pop(session, None)
+            return outgoing
+        if not session.is_idle:
+            self._awaiting_verdict[session] = None
+        elif self._is_retired and not self._to_redo:
+            session.quit()
+        else:
+            self._awaiting_verdict.pop(session, None)
+            self._idle[session] = None
+        return None
+
+    def withhold(self, session: Session) -> None:
+        self._idle.pop(session, None)
+        self._awaiting_verdict.pop(session, None)
+        self._dispatch()
+
+    def redo(self, outgoing: Outgoing, error: DeliveryError) -> None:
+        outgoing.redone += 1
+        if outgoing.redone > MAX_REDOS:
+            outgoing.fail(error)
+        else:
+            self._to_redo.append(outgoing)
+
+    def forget(self, session: Session) -> None:
+        self._sessions.remove(session)
+        self.withhold(session)
+        if not self._sessions:
+            self._emptied.set()
+
+    def _dispatch(self) -> None:
+        """Offers waiting mail an idle connection, else a new one, else a ride behind another mail's dot."""
+        if self._is_closed:
+            self._fail_all(DeliveryError(Reason.CONNECTION_LOST, "The service stopped before the mail left."))
+            return
+        self._hand_out(self._idle)
+        self._grow()
+        if not self._opening:
+            if self._to_redo:
+                self._waiting.extendleft(reversed(self._to_redo))
+                self._to_redo.clear()
+                self._hand_out(self._idle)
+            self._hand_out(self._awaiting_verdict)
+
+    def _hand_out(self, sessions: dict[Session, None]) -> None:
+        while self._waiting and sessions:
+            session = next(reversed(sessions))
+            if outgoing := self._take(self._waiting, session):
+                del sessions[session]
+                session.begin(outgoing)
+
+    def _take(self, queue: deque[Outgoing], session: Session) -> Outgoing | None:
+        while queue:
+            outgoing = queue.popleft()
+            if outgoing.without_smtputf8 and not session.link.smtputf8:
+                outgoing.fail(outgoing.without_smtputf8)
+            elif not outgoing.outcome.cancelled():
+                return outgoing
+        return None
+
+    def _grow(self) -> None:
+        size = self.channel.connections
+        if len(self._sessions) >= size:
+            return
+        if self._tolerated_size and time.monotonic() < self._stay_small_until:
+            size = self._tolerated_size
+        wanted = min(size - len(self._sessions), len(self._waiting) + len(self._to_redo))
+        # One at a time until the relay has let us in, and ever since it has turned one away.
+        if not self._sessions or self._tolerated_size:
+            wanted = min(wanted, 1)
+        while len(self._opening) < wanted:
+            task = asyncio.create_task(self._open(alone=self.is_empty))
+            self._opening.add(task)
+            task.add_done_callback(self._after_opening)
+
+    async def _open(self, *, alone: bool) -> None:
+        try:
+            link = await self._connector.open(self.channel)
+        except Exception as error:
+            if alone:
+                self._tolerated_size = None
+                self._fail_all(error)
+            else:
+                self._tolerated_size = max(1, len(self._sessions))
+                self._stay_small_until = time.monotonic() + STAY_SMALL_SECONDS
+            return
+        session = Session(link, self, self._timeouts)
+        self._sessions.add(session)
+        if self._tolerated_size:
+            self._tolerated_size = max(self._tolerated_size, len(self._sessions))
+        if outgoing := self._take(self._to_redo, session):
+            session.begin(outgoing)
+        else:
+            session.carry_on()
+
+    def _after_opening(self, task: asyncio.Task[None]) -> None:
+        self._opening.remove(task)
+        self._dispatch()
+        if self._is_retired:
+            self.close_idle()
+
+    def _fail_all(self, error: Exception) -> None:
+        for queue in (self._to_redo, self._waiting):
+            while queue:
+                queue.popleft().fail(error)

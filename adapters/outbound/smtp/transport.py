@@ -1,0 +1,90 @@
+"""The `MailTransport` port over SMTP."""
+
+import asyncio
+from collections.abc import Callable
+from functools import lru_cache
+
+from adapters.outbound.smtp.connecting import Connector
+from adapters.outbound.smtp.headers import UnusableAddressError, wire_address
+from adapters.outbound.smtp.mime import MimeWriter
+from adapters.outbound.smtp.outgoing import Outgoing
+from adapters.outbound.smtp.pool import Pool
+from adapters.outbound.smtp.watchdog import Timeouts
+from domain.channels import Channel
+from domain.failures import DeliveryError, Reason
+from domain.mail import Mail
+
+
+class SmtpTransport:
+    def __init__(self, *, timeout: float = 30, final_reply_timeout: float = 600, idle_timeout: float = 30) -> None:
+        self._timeouts = Timeouts(timeout, final_reply_timeout, idle_timeout)
+        self._connector = Connector(timeout)
+        self._pools: dict[tuple[str, str], Pool] = {}
+        self._retired: list[Pool] = []
+
+    async def send(self, channel: Channel, mail: Mail, permitted: Callable[[], bool]) -> str:
+        outgoing = _prepare(_writer(channel), mail, permitted)
+        self._pool(channel).submit(outgoing)
+        return await outgoing.outcome
+
+    async def probe(self, channel: Channel) -> None:
+        _writer(channel)
+        if pool := self._pools.get((channel.service, channel.name)):
+            # They may hold every session that the relay allows us.
+            pool.close_idle()
+        link = await self._connector.open(channel)
+        link.transport.write(b"QUIT\r\n")
+        link.transport.close()
+
+    async def close(self) -> None:
+        """Mails still under way fail: with `OUTCOME_UNKNOWN` if their body has left."""
+        pools = [*self._pools.values(), *self._retired]
+        self._pools, self._retired = {}, []
+        await asyncio.gather(*(pool.close() for pool in pools))
+
+    def _pool(self, channel: Channel) -> Pool:
+        key = (channel.service, channel.name)
+        pool = self._pools.get(key)
+        if pool is not None:
+            if pool.channel is channel or pool.channel == channel:
+                return pool
+            pool.retire()
+            self._retired = [old for old in (*self._retired, pool) if not old.is_empty]
+        pool = self._pools[key] = Pool(channel, self._connector, self._timeouts)
+        return pool
+
+
+@lru_cache(maxsize=1024)
+def _writer(channel: Channel) -> MimeWriter:
+    try:
+        return MimeWriter(channel)
+    except UnusableAddressError as problem:
+        raise DeliveryError(Reason.NO_CHANNEL, f"The channel's from_email or reply_to {problem}.") from None
+
+
+def _prepare(writer: MimeWriter, mail: Mail, permitted: Callable[[], bool]) -> Outgoing:
+    try:
+        recipient = wire_address(mail.to_email)
+    except UnusableAddressError as problem:
+        raise DeliveryError(Reason.INVALID_ADDRESS, f"The address {problem}.") from None
+    without_smtputf8 = None
+    if writer.needs_smtputf8:
+        without_smtputf8 = _lacks_smtputf8(Reason.ACCOUNT_REFUSED, "The channel's from_email or reply_to")
+    elif not recipient.isascii():
+        without_smtputf8 = _lacks_smtputf8(Reason.MESSAGE_REFUSED, "The recipient's address")
+    options = " SMTPUTF8 BODY=8BITMIME" if without_smtputf8 else ""
+    return Outgoing(
+        mail,
+        f"MAIL FROM:<{writer.sender}>{options}\r\n".encode(),
+        f"RCPT TO:<{recipient}>\r\n".encode(),
+        writer.write(mail, recipient),
+        without_smtputf8,
+        permitted,
+        asyncio.get_running_loop().create_future(),
+    )
+
+
+def _lacks_smtputf8(reason: Reason, address: str) -> DeliveryError:
+    return DeliveryError(
+        reason, f"{address} has characters beyond ASCII before the @, and the SMTP server does not offer SMTPUTF8."
+    )

@@ -1,0 +1,161 @@
+"""Whose fault a relay's refusal is.
+
+Providers use the same codes for unlike things, so the stage decides first, then the wording, then the code.
+"""
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+
+from domain.failures import Reason
+from domain.scrubbing import scrub
+
+
+class Stage(Enum):
+    """What the relay is asked to answer. Each value reads on from "the reply to"."""
+
+    GREETING = "the connection"
+    STARTTLS = "STARTTLS"
+    LOGIN = "the login"
+    SENDER = "the sender (MAIL FROM)"
+    RECIPIENT = "the recipient (RCPT TO)"
+    DATA = "the DATA command"
+    BODY = "the message"
+    RESET = "RSET"
+    QUIT = "QUIT"
+
+
+@dataclass(slots=True)
+class Reply:
+    code: int
+    # All its lines, without their reply codes.
+    text: str
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(patterns)})")
+
+
+# An enhanced status code (RFC 3463), less its class.
+_STATUS = re.compile(r"(?<![\d.])[45]\.(\d{1,3}\.\d{1,3})(?!\.?\d)")
+
+_SPENT_SESSION = _any_of(
+    r"(?:messages|mails|transactions|errors)\b.{0,30}\b(?:per|this|one|single|same) (?:smtp )?(?:connection|session)",
+    r"idle\b",
+    r"time[ -]?out (?:exceeded|waiting|- closing)",
+    r"(?:connection|session|command) (?:timed? ?out|expired)",
+    r"too many errors",
+)
+_BUSY_MAILBOX = _any_of(
+    r"(?:mail ?box|inbox|mail ?folder)\b.{0,30}\b(?:full|quota|storage|size limit)",
+    r"(?:recipient|user)\b.{0,40}\b(?:over ?quota|out of storage|is receiving)",
+    r"gr[ae]y-?list",
+)
+_NO_MAILBOX = _any_of(
+    r"(?:unknown|invalid|no such|bad|unrouteable|non-?existent) (?:local )?(?:user|recipient|mailbox|destination)",
+    r"(?:user|recipient|mailbox)\b.{0,40}\b(?:unknown|not found|not exist|doesn't exist)",
+    r"(?:recipient|mailbox)\b.{0,20}\b(?:disabled|inactive|suspended)",
+    r"suppress",
+)
+_PACE = _any_of(
+    r"rate[ -]?limit",
+    r"(?:sending|send|message|submission|unusual|excessive) rate",
+    r"throttl",
+    r"too (?:many (?!recipients|hops|headers|received)|fast|quickly|frequent|much mail)",
+    r"(?:daily|hourly|monthly|sending|sender|send|relay|submission|account|connections?)\b.{0,20}(?:quota|limit)",
+    r"(?:messages|mails|recipients|requests) (?:per|an?) (?:second|minute|hour|day|month)",
+    r"credits",
+    r"concurren",
+)
+_US = _any_of(
+    # The login.
+    r"(?:un)?authenticat",
+    r"auth\b",
+    r"credentials",
+    r"log ?in\b",
+    r"starttls",
+    # The account, and what it may send as.
+    r"relay(?:ing)? (?:access )?(?:is )?(?:denied|not |prohibited)",
+    r"(?:not (?:permitted|allowed)|unable) to (?:relay|send)",
+    r"(?:your|this|sending) (?:account|domain|server|network|isp)\b",
+    r"account\b.{0,30}\b(?:suspend|disabled|blocked|locked|paused|review|probation|activat|approv)",
+    r"sending (?:is |has been )?(?:paused|suspended|disabled)",
+    r"sender(?!'s message)",
+    r"send ?as",
+    r"from (?:address|header|domain|field)",
+    r"(?:not |un)verified",
+    r"sandbox",
+    r"(?:trial|free|test) account",
+    # The machine's and the domain's standing.
+    r"client host",
+    r"helo\b",
+    r"ip\b",
+    r"reputation",
+    r"(?:black|block|deny)[ -]?list",
+    r"(?:rbl|dnsbl|spamhaus|spamcop)",
+    r"(?:spf|dkim|dmarc|ptr|rdns|reverse dns)\b",
+)
+_CONTENT = _any_of(
+    r"too (?:large|big|long)",
+    r"(?:message|mail) (?:size|length)",
+    r"size limit",
+    r"(?:virus|malware|infected|phish|attachment)",
+)
+_SUSPECT_CONTENT = _any_of(r"spam", r"content", r"(?:message|mail) (?:was |has been )?(?:rejected|refused)", r"rfc")
+_POLICY = _any_of(r"polic(?:y|ies)", r"block", r"denied", r"banned", r"spam", r"quota", r"limit", r"(?:un)?authori[sz]")
+_RELAY_TROUBLE = _any_of(r"queue file", r"system storage", r"disk", r"shutting down")
+
+_STATUS_OF_PACE = {"4.5", "7.28"}
+_STATUS_OF_US = {"1.7", "1.8", "7.8", "7.9", "7.11", "7.13", "7.14", "7.23", "7.24", "7.25", "7.26", "7.27"}
+_STATUS_OF_ADDRESS = {"1.1", "1.2", "1.3", "1.6", "1.10", "2.1"}
+_CODES_OF_LOGIN = {530, 534, 535, 538}
+
+
+def classify(stage: Stage, reply: Reply) -> Reason:
+    """The reason behind a 4xx or 5xx reply."""
+    # Scrubbed, so that a word inside an address or a link sways nothing.
+    words = scrub(reply.text).lower()
+    status = found[1] if (found := _STATUS.search(reply.text)) else ""
+    temporary = reply.code < 500
+    if stage in (Stage.RECIPIENT, Stage.DATA, Stage.BODY) and reply.code != 421:
+        reason = _about_the_mail(stage, reply.code, status, words)
+        if reason is not None:
+            return reason
+    if stage is Stage.STARTTLS:
+        return Reason.TLS_FAILURE
+    if stage is Stage.LOGIN and not temporary:
+        return Reason.LOGIN_REFUSED
+    if _SPENT_SESSION.search(words):
+        return Reason.CONNECTION_LOST
+    if _PACE.search(words) or status in _STATUS_OF_PACE or reply.code == 432:
+        return Reason.THROTTLED
+    if temporary:
+        return Reason.CONNECTION_LOST if status == "4.2" else Reason.RELAY_ERROR
+    return Reason.ACCOUNT_REFUSED
+
+
+def _about_the_mail(stage: Stage, code: int, status: str, words: str) -> Reason | None:
+    """None if any other mail would have been refused too."""
+    temporary = code < 500
+    if _BUSY_MAILBOX.search(words) or (status in _STATUS_OF_ADDRESS and "sender" not in words):
+        return Reason.RECIPIENT_DEFERRED if temporary else Reason.RECIPIENT_REFUSED
+    if status in _STATUS_OF_US or status in _STATUS_OF_PACE or code in _CODES_OF_LOGIN:
+        return None
+    if _SPENT_SESSION.search(words) or _PACE.search(words):
+        return None
+    if not temporary and (status in ("3.4", "2.3") or _CONTENT.search(words)):
+        return Reason.MESSAGE_REFUSED
+    if _US.search(words):
+        return None
+    if temporary:
+        about_the_relay = _RELAY_TROUBLE.search(words) or (status.startswith("3.") and stage is not Stage.RECIPIENT)
+        return None if about_the_relay else Reason.RECIPIENT_DEFERRED
+    if _NO_MAILBOX.search(words) or status == "2.2" or (status == "4.1" and stage is Stage.RECIPIENT):
+        return Reason.RECIPIENT_REFUSED
+    if stage is not Stage.RECIPIENT and (status.startswith("6.") or _SUSPECT_CONTENT.search(words)):
+        return Reason.MESSAGE_REFUSED
+    # A policy or a protocol error that names no culprit. Giving up would burn the backlog if we are the cause,
+    # and marking the channel down would hold up everyone if this mail is. So this mail alone is tried again.
+    if status.startswith("7.") or _POLICY.search(words) or stage is Stage.DATA or code in (502, 503):
+        return Reason.RECIPIENT_DEFERRED
+    return Reason.RECIPIENT_REFUSED if stage is Stage.RECIPIENT else Reason.MESSAGE_REFUSED
