@@ -1,0 +1,138 @@
+"""The Lua behind ConsumerGroup, for the steps that look and act in one move.
+
+Every script takes the stream as KEYS[1] and the group as ARGV[1].
+"""
+
+_PRELUDE = """
+local stream, group = KEYS[1], ARGV[1]
+
+local function as_table(flat)
+  local found = {}
+  for i = 1, #flat, 2 do found[flat[i]] = flat[i + 1] end
+  return found
+end
+
+local function stream_info()
+  if redis.call('EXISTS', stream) == 0 then return nil end
+  return as_table(redis.call('XINFO', 'STREAM', stream))
+end
+
+local function group_info()
+  if redis.call('EXISTS', stream) == 0 then return nil end
+  for _, flat in ipairs(redis.call('XINFO', 'GROUPS', stream)) do
+    local info = as_table(flat)
+    if info['name'] == group then return info end
+  end
+end
+
+local function in_stream(first, last)
+  return #redis.call('XRANGE', stream, first, last, 'COUNT', 1) > 0
+end
+"""
+
+LAST_ENTRY_ID = f"""{_PRELUDE}
+local info = stream_info()
+return info and info['last-generated-id'] or '0-0'
+"""
+
+# Returns the last delivered id and the oldest pending one, or nil if there is no such group.
+POSITION = f"""{_PRELUDE}
+local info = group_info()
+if not info then return nil end
+return {{info['last-delivered-id'], redis.call('XPENDING', stream, group)[2]}}
+"""
+
+# ARGV[2] is the id to start after. The group is looked for first because a full server refuses CREATE even for one
+# that exists. ENTRIESREAD gives READ a count to measure losses from; Redis 6.2 has no such counters.
+CREATE = f"""{_PRELUDE}
+if group_info() then return end
+redis.call('XGROUP', 'CREATE', stream, group, ARGV[2], 'MKSTREAM')
+local info, after = stream_info(), group_info()['last-delivered-id']
+if not info['entries-added'] then return end
+
+local unread, cursor = 0, after
+if in_stream('-', after) then
+  repeat
+    local page = redis.call('XRANGE', stream, '(' .. cursor, '+', 'COUNT', 100)
+    unread, cursor = unread + #page, #page == 100 and page[100][1]
+  until not cursor
+else
+  unread = info['length']
+end
+redis.call('XGROUP', 'SETID', stream, group, after, 'ENTRIESREAD', info['entries-added'] - unread)
+"""
+
+# ARGV[2] is the consumer and ARGV[3] the count. Neither `lag` nor `max-deleted-entry-id` shows a trim, and the read
+# itself erases the evidence, so the gap is measured first. Writing the count back settles it on the server: no other
+# consumer, and no later gap, counts it again.
+READ = f"""{_PRELUDE}
+local info = group_info()
+if not info then return redis.error_reply('NOGROUP no such consumer group') end
+local position, trimmed = info['last-delivered-id'], 0
+
+if not in_stream('-', position) then
+  local totals = stream_info()
+  local read = info['entries-read'] or (position == '0-0' and 0)
+  if read and totals['entries-added'] then
+    trimmed = math.max(0, totals['entries-added'] - totals['length'] - read)
+  end
+  if trimmed > 0 then redis.call('XGROUP', 'SETID', stream, group, position, 'ENTRIESREAD', read + trimmed) end
+end
+
+local reply = redis.call('XREADGROUP', 'GROUP', group, ARGV[2], 'COUNT', ARGV[3], 'STREAMS', stream, '>')
+return {{position, trimmed, reply and reply[1][2] or {{}}}}
+"""
+
+# For Redis 6.2, whose XAUTOCLAIM neither names trimmed entries nor drops them. ARGV[2] is the consumer.
+DROP_TRIMMED = f"""{_PRELUDE}
+local dropped = {{}}
+local total = redis.call('XPENDING', stream, group)[1]
+for _, pending in ipairs(redis.call('XPENDING', stream, group, '-', '+', total, ARGV[2])) do
+  if not in_stream(pending[1], pending[1]) then
+    redis.call('XACK', stream, group, pending[1])
+    table.insert(dropped, pending[1])
+  end
+end
+return dropped
+"""
+
+# Runs in one MULTI after the XADD that made the copy, and either confirms the copy or takes it back before anyone
+# sees it. (Lua cannot pass a command more than 8,000 arguments, so it cannot make the copy itself.) MULTI carries on
+# after an error, hence the check that the copy is there. KEYS[2] is the dead stream and ARGV[2] the entry's id.
+CONFIRM_DEAD = f"""{_PRELUDE}
+local dead, id = KEYS[2], ARGV[2]
+
+local function is_copy(entry)
+  local fields = as_table(entry[2])
+  return fields['deadSourceId'] == id and fields['deadGroup'] == group
+end
+
+local copy = redis.call('XREVRANGE', dead, '+', '-', 'COUNT', 1)[1]
+if not (copy and is_copy(copy)) then return redis.error_reply('ERR the dead stream did not take the entry') end
+if redis.call('XACK', stream, group, id) == 1 then return 1 end
+
+-- Trimming can end an entry's pending state too. Then only the newest dead entries can tell of a rival's copy.
+local keep = not in_stream(id, id)
+if keep then
+  for _, earlier in ipairs(redis.call('XREVRANGE', dead, '(' .. copy[1], '-', 'COUNT', 100)) do
+    keep = keep and not is_copy(earlier)
+  end
+end
+if keep then return 1 end
+redis.call('XDEL', dead, copy[1])
+return 0
+"""
+
+# ARGV[2] is the idle time in milliseconds. Deleting a consumer throws its pending entries away, so it must have none.
+FORGET_IDLE = f"""{_PRELUDE}
+if not group_info() then return 0 end
+local forgotten = 0
+for _, flat in ipairs(redis.call('XINFO', 'CONSUMERS', stream, group)) do
+  local consumer = as_table(flat)
+  if consumer['pending'] == 0 and consumer['idle'] >= tonumber(ARGV[2]) then
+    redis.call('XGROUP', 'DELCONSUMER', stream, group, consumer['name'])
+    forgotten = forgotten + 1
+  end
+end
+return forgotten
+"""
