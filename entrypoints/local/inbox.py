@@ -42,8 +42,6 @@ class Inbox(Server):
         try:
             return locate(MAILPIT, self._source) / "mailpit"
         except LaunchError:
-            if self._source == "conda-forge":
-                raise
             return None
 
     def _ports(self) -> list[int]:

@@ -24,15 +24,21 @@ def run(command: Command, **options: Any) -> str:
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, **options)
     if done.returncode:
         raise LaunchError(f"{Path(command[0]).name} ended with status {done.returncode}:\n{done.stdout}{done.stderr}")
-    return done.stdout
+    return str(done.stdout)
 
 
 def wait_until(condition: Callable[[], bool], what: str) -> None:
+    if not _comes_true(condition):
+        raise LaunchError(f"Waited {PATIENCE_SECONDS} s in vain for {what}.")
+
+
+def _comes_true(condition: Callable[[], bool]) -> bool:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
         if time.monotonic() > deadline:
-            raise LaunchError(f"Waited {PATIENCE_SECONDS} s in vain for {what}.")
+            return False
         time.sleep(0.02)
+    return True
 
 
 class Cleanup:
@@ -82,17 +88,20 @@ class Process:
         return self._child.poll() is None
 
     def wait_until(self, condition: Callable[[], bool]) -> None:
-        """Wait for `condition`. If the program ends first, fail at once with its last words."""
-        wait_until(lambda: not self.alive or condition(), self._name)
-        if not self.alive:
-            last_words = self._log.read_text(errors="replace")[-3000:]
-            raise LaunchError(f"{self._name} ended with status {self._child.returncode}:\n{last_words}")
+        """Wait for `condition`. If the program ends or hangs first, fail with its last words."""
+        if _comes_true(lambda: not self.alive or condition()) and self.alive:
+            return
+        fate = f"was stuck for {PATIENCE_SECONDS} s" if self.alive else f"ended with status {self._child.returncode}"
+        raise LaunchError(f"{self._name} {fate}:\n{self._log.read_text(errors='replace')[-3000:]}")
+
+    def wait(self) -> None:
+        """Give the program time to end by itself."""
+        _comes_true(lambda: not self.alive)
 
     def end(self, how: signal.Signals = signal.SIGTERM) -> None:
         """Send a signal, kill whatever it does not end, and return once all descendants are gone."""
         self._child.send_signal(how)
-        with suppress(subprocess.TimeoutExpired):
-            self._child.wait(PATIENCE_SECONDS)
+        self.wait()
         self._kill_group.run()
         self._child.wait()
         wait_until(self._log_is_unlocked, f"the children of {self._name} to end")
