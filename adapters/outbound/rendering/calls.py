@@ -8,7 +8,6 @@ from jinja2.utils import Namespace
 from adapters.outbound.rendering.filters import FILTERS, Function, metered, padder, replace, text, trimmer, words
 from adapters.outbound.rendering.formatting import brace_format
 from adapters.outbound.rendering.limits import SLOT, TemplateFaultError, spend, spend_on
-from adapters.outbound.rendering.operators import checked_number
 from adapters.outbound.rendering.values import as_items, given, has_no_value, joined, look_up
 
 
@@ -17,7 +16,7 @@ def _own(name: str) -> Function:
 
 
 def _get(owner: Any, key: Any, default: Any = None) -> Any:
-    found = look_up(owner, key)
+    found = look_up(given(owner), key)
     return default if has_no_value(found) else found
 
 
@@ -36,7 +35,10 @@ def _loop_method(name: str) -> Function:
 
 
 def _range(*bounds: Any) -> list[int]:
-    numbers = range(*(checked_number(given(bound)) for bound in bounds))
+    # Far larger numbers can be chosen to share one hash, which would make `unique` quadratic.
+    if any(abs(given(bound)) > 10**15 for bound in bounds):
+        raise TemplateFaultError("a range goes past the limit of 10**15")
+    numbers = range(*bounds)
     spend(len(numbers), SLOT * len(numbers))
     return list(numbers)
 

@@ -5,8 +5,9 @@ from functools import wraps
 from typing import Any
 
 from jinja2 import pass_context
-from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
+from jinja2.filters import FILTERS as DEFAULT_FILTERS
 from jinja2.runtime import Context
+from jinja2.tests import TESTS as DEFAULT_TESTS
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup, escape
 
@@ -32,6 +33,9 @@ def metered(function: Function, prepare: Callable[[Any], Any]) -> Function:
             return value
         for option in (*options, *named.values()):
             spend_on(given(option))
+            if prepare is _items and isinstance(option, str):
+                # Jinja2 takes an attribute's path apart in Python.
+                spend(len(option))
         result = function(*arguments[:position], prepare(value), *options, **named)
         if isinstance(result, Iterator):
             result = list(result)
@@ -177,7 +181,8 @@ def _jinja(names: str, prepare: Callable[[Any], Any]) -> dict[str, Function]:
 FILTERS: dict[str, Function] = {
     **dict.fromkeys(("default", "d"), _default),
     **_jinja("capitalize e escape lower safe string truncate upper", text),
-    **_jinja("title wordcount", words),
+    **_jinja("wordcount", words),
+    "title": metered(lambda value: type(value)(_JINJA["title"](value)), words),
     "center": metered(padder("center"), text),
     "format": metered(percent_format, text),
     "indent": metered(_indent, words),

@@ -15,7 +15,8 @@ _TOKEN = re.compile(
     rf"<(?:(?P<comment>!--(?!-?>))|[!?][^>]*>?|(?P<end>/?)(?P<name>[a-zA-Z][^\s/>]*|\Z)(?P<body>{TAG_BODY})(?P<closed>>?))"
 )
 _REST_OF_TAG = re.compile(TAG_BODY)
-_HIDING_STYLE = re.compile(r"(?:^|;)(?:display:none|visibility:hidden|(?:opacity|max-height):0(?:px)?(?:[;!]|$))")
+_HIDING_STYLES = {"display:none", "visibility:hidden", "opacity:0"}
+_NO_HEIGHT = {"max-height:0", "max-height:0px"}
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
 _NOT_TEXT = {name: re.compile(rf"</{name}\s*>", re.IGNORECASE) for name in ("script", "style", "title")}
 _COMMENT_END = re.compile("-->")
@@ -168,7 +169,5 @@ def _tag(state: _State, name: str, body: str, *, is_end: bool) -> tuple[str, _St
 def _is_hidden(attributes: dict[str, str]) -> bool:
     if "hidden" in attributes or "preheader" in attributes.get("class", "").lower().split():
         return True
-    style = attributes.get("style", "").lower()
-    return ("none" in style or "hidden" in style or "opacity" in style) and bool(
-        _HIDING_STYLE.search("".join(style.split()))
-    )
+    style = set("".join(attributes.get("style", "").lower().split()).replace("!important", "").split(";"))
+    return bool(style & _HIDING_STYLES or ("overflow:hidden" in style and style & _NO_HEIGHT))

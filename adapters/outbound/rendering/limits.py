@@ -9,11 +9,13 @@ MAX_RENDERED_CHARACTERS = 4_000_000
 MAX_HANDLED_CHARACTERS = 16_000_000
 MAX_STEPS = 1_000_000
 MAX_CALL_DEPTH = 50
+MAX_NESTING = 100
 MAX_WIDTH = 1_000
 MAX_DIGITS = 100
 
 # A list's slot is a pointer, so it counts as this many characters.
 SLOT = 8
+_CONTAINERS = (list, tuple, dict)
 
 
 class TemplateFaultError(Exception):
@@ -51,16 +53,23 @@ def spend_on(value: object) -> None:
     """Pays for visiting all of a value, as comparing, hashing and sorting do. A list may hold another many times."""
     if isinstance(value, str):
         spend(1, len(value))
-    elif isinstance(value, list | tuple | dict):
-        members = [*value, *value.values()] if isinstance(value, dict) else value
-        spend(5 + len(members))
-        characters = 0
-        for member in members:
-            if isinstance(member, str):
-                characters += len(member)
-            elif isinstance(member, (list, tuple, dict)):
-                spend_on(member)
+        return
+    level = [value] if isinstance(value, _CONTAINERS) else []
+    for _ in range(MAX_NESTING):
+        if not level:
+            return
+        below, characters = [], 0
+        for container in level:
+            members = [*container, *container.values()] if isinstance(container, dict) else container
+            spend(5 + len(members))
+            for member in members:
+                if isinstance(member, str):
+                    characters += len(member)
+                elif isinstance(member, _CONTAINERS):
+                    below.append(member)
         spend(0, characters)
+        level = below
+    raise TemplateFaultError(f"a value is nested deeper than the limit of {MAX_NESTING}")
 
 
 def checked_width(width: object) -> int:

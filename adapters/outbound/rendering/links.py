@@ -31,7 +31,11 @@ def may_make_a_dangerous_link(pieces: list[str]) -> bool:
 
 
 def without_dangerous_links(html: str) -> str:
-    return TAG.sub(lambda tag: ATTRIBUTE.sub(_defused, tag[0]), html)
+    return TAG.sub(_defused_tag, html) if _INNER_OPENING.search(html) else html
+
+
+def _defused_tag(tag: re.Match[str]) -> str:
+    return ATTRIBUTE.sub(_defused, tag[0]) if _INNER_OPENING.search(tag[0]) else tag[0]
 
 
 def _defused(attribute: re.Match[str]) -> str:

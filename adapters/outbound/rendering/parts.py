@@ -27,6 +27,7 @@ _KINDS: dict[type[Exception], str] = {
     RecursionError: "a value is nested too deeply",
     TypeError: "a value or argument is of the wrong type",
 }
+_SYNTAX_FIXES = {"Missing end of comment tag": "close it with `#}` or, in CSS, put a space between `{` and `#`"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,8 +98,12 @@ def compile_part(name: str, source: str) -> Part | list[TemplateProblem]:
             code = environment.from_string(tree.set_environment(environment))  # type: ignore[arg-type]
             return Part(name, source, code, rewriter.uses_all_variables)
     except jinja2.TemplateSyntaxError as error:
+        fix = _SYNTAX_FIXES.get(
+            error.message or "", "correct it, or put text that is not Jinja2 in {% raw %}…{% endraw %}"
+        )
+        message = f"syntax error: {(error.message or '').rstrip('.')}: {fix}"
         # After foreign syntax, the parser's complaint is about the same thing and less helpful.
-        return problems or [TemplateProblem(name, f"syntax error: {error.message}", error.lineno)]
+        return problems or [TemplateProblem(name, message, error.lineno)]
     except Exception as error:
         # Python's own compiler has limits, such as twenty nested loops.
         message = f"cannot be compiled ({type(error).__name__}): nest less deeply, and give each argument only once"

@@ -80,7 +80,7 @@ class Sandbox(SandboxedEnvironment):
         spend(5)
         return look_up(obj, argument)
 
-    def call(self, context: Context, callee: Any, /, *arguments: Any, **named: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, callee: Any, /, *arguments: Any, **named: Any) -> Any:
         if not isinstance(callee, Macro | LoopContext):
             raise TemplateFaultError("only a macro can be called here")
         if isinstance(callee, LoopContext):

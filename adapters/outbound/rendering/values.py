@@ -1,7 +1,7 @@
 """How a template sees its variables: what is absent, what can be looked up, and how each value prints."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 from jinja2 import Undefined
 from jinja2.runtime import LoopContext
@@ -16,6 +16,15 @@ class Missing(Undefined):
     """Neither given nor declared optional. It can be tested for, and fails the mail when printed or looped over."""
 
     __slots__ = ()
+
+    # Sorting on an attribute that items lack must fail, and would not if two absences were equal.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __lt__(self, other: object) -> NoReturn:
+        raise MissingVariableError(self)
+
+    __gt__ = __lt__
 
 
 class MissingVariableError(Exception):

@@ -1,0 +1,28 @@
+import pytest
+
+from adapters.outbound.rendering.renderer import JinjaRenderer
+from domain.failures import DeliveryError
+from domain.templates import Template
+
+
+@pytest.fixture
+def renderer():
+    return JinjaRenderer()
+
+
+@pytest.fixture
+def render(renderer):
+    def run(variables=None, *, footer=None, subject="Subject", **fields):
+        return renderer.render(Template("Shop", "Key", "en", subject, **fields), variables or {}, footer)
+
+    return run
+
+
+@pytest.fixture
+def failure_of(render):
+    def run(variables=None, **fields):
+        with pytest.raises(DeliveryError) as raised:
+            render(variables, **fields)
+        return raised.value.failure
+
+    return run
