@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from adapters.outbound.rendering import text_layout as marks
-from adapters.outbound.rendering.markup import ATTRIBUTE, TAG_BODY, unquoted
+from adapters.outbound.rendering.markup import TAG_BODY, attributes_of, unquoted
 
 _MAX_REMEMBERED = 1_000
 _TOKEN = re.compile(
@@ -154,7 +154,7 @@ def _tag(state: _State, name: str, body: str, *, is_end: bool) -> tuple[str, _St
         state = state._replace(preformatted=not is_end)
     if is_end:
         return _CLOSING.get(name, ""), state
-    attributes = {key.lower(): unquoted(value) for key, value in reversed(ATTRIBUTE.findall(body))}
+    attributes = {each["name"].lower(): unquoted(each["value"] or "") for each in reversed(attributes_of(body))}
     if attributes and _is_hidden(attributes):
         return "", state if name in _VOID else state._replace(hidden=name)
     if name == "a":

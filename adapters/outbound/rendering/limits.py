@@ -12,6 +12,7 @@ MAX_CALL_DEPTH = 50
 MAX_NESTING = 100
 MAX_WIDTH = 1_000
 MAX_DIGITS = 100
+MAX_ATTRIBUTES = 200
 
 # A list's slot is a pointer, so it counts as this many characters.
 SLOT = 8

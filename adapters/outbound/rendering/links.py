@@ -3,7 +3,7 @@
 import re
 from html import unescape
 
-from adapters.outbound.rendering.markup import ATTRIBUTE, TAG, unquoted
+from adapters.outbound.rendering.markup import TAG, attributes_of, unquoted
 
 _SCHEMES = "javascript: vbscript: data:"
 _DANGEROUS = re.compile(r"javascript:|vbscript:|data:(?!image/(?:png|gif|jpeg|webp)[;,])")
@@ -34,13 +34,13 @@ def without_dangerous_links(html: str) -> str:
     return TAG.sub(_defused_tag, html) if _INNER_OPENING.search(html) else html
 
 
-def _defused_tag(tag: re.Match[str]) -> str:
-    return ATTRIBUTE.sub(_defused, tag[0]) if _INNER_OPENING.search(tag[0]) else tag[0]
-
-
-def _defused(attribute: re.Match[str]) -> str:
-    if attribute["value"] and attribute["name"].lower() in _ADDRESS_ATTRIBUTES:
-        address = unescape(unquoted(attribute["value"])).translate(_SKIPPED).lower()
-        if _DANGEROUS.match(address):
-            return f'{attribute["name"]}="#"'
-    return attribute[0]
+def _defused_tag(match: re.Match[str]) -> str:
+    tag = match[0]
+    if not _INNER_OPENING.search(tag):
+        return tag
+    for attribute in reversed(attributes_of(tag)):
+        if attribute["value"] and attribute["name"].lower() in _ADDRESS_ATTRIBUTES:
+            address = unescape(unquoted(attribute["value"])).translate(_SKIPPED).lower()
+            if _DANGEROUS.match(address):
+                tag = f'{tag[: attribute.end("name")]}="#"{tag[attribute.end() :]}'
+    return tag

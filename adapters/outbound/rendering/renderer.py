@@ -113,7 +113,7 @@ def _html(part: Part, variables: dict[str, object], reader: HtmlReader | None) -
     try:
         # Reading costs by the tag, attribute and entity. A mail of ordinary size cannot hold enough to matter.
         if len(html) > 50_000 and (is_suspect or reader):
-            spend(5 * html.count("<") + 2 * (html.count("=") + html.count("&")) + len(html) // 20)
+            spend(5 * (html.count("<") + html.count("=")) + 2 * html.count("&") + len(html) // 20)
         if is_suspect and (defused := without_dangerous_links(html)) != html:
             html, pieces = defused, [Markup(defused)]
         return html, reader.text_of(pieces) if reader else ""

@@ -49,6 +49,7 @@ RUNAWAYS = {
     "hashing a shared list": MANY_TIMES_OVER + "{{ {s.x: 1} }}",
     "serialising a shared list": MANY_TIMES_OVER + "{{ s.x|tojson }}",
     "tags to read": "{{ ('<b>' * 1000000)|safe }}",
+    "attributes to read": "<a {{ 'b ' * 999 }}>",
     "template size": "x" * 500_001,
     "template tokens": "{{ 1 }}" * 4_000,
 }
