@@ -7,6 +7,8 @@ _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~\x80-\U0010ffff-]+"
 _LOCAL_PART = re.compile(rf"{_ATOM}(?:\.{_ATOM})*")
 _LABEL = r"(?!-)[A-Za-z0-9\x80-\U0010ffff-]{1,63}(?<!-)"
 _DOMAIN = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
+# Some mail programs decode one even inside an address, and would show or answer another address.
+_ENCODED_WORD = re.compile(r"=\?[^?]*\?[BbQq]\?")
 
 
 def address_problem(address: str) -> str | None:
@@ -22,7 +24,7 @@ def address_problem(address: str) -> str | None:
         return "holds white space or a control character"
     if len(address.encode()) > 254 or len(local_part.encode()) > 64:
         return "is too long"
-    if not _LOCAL_PART.fullmatch(local_part):
+    if not _LOCAL_PART.fullmatch(local_part) or _ENCODED_WORD.search(local_part):
         return "is not valid before the @"
     if not _DOMAIN.fullmatch(domain) or domain.rpartition(".")[2].isdigit():
         return "has no valid domain"
@@ -31,6 +33,8 @@ def address_problem(address: str) -> str | None:
 
 def mask(address: str) -> str:
     """Enough to tell two recipients apart in a log, and not enough to reach either."""
+    if address_problem(address):
+        return "***"
     local_part, _, domain = address.rpartition("@")
     name, dot, suffix = domain.rpartition(".")
     return f"{local_part[:1]}***@{(name or domain)[:1]}***{dot}{suffix if dot else ''}"

@@ -38,17 +38,27 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 # An enhanced status code (RFC 3463), less its class.
 _STATUS = re.compile(r"(?<![\d.])[45]\.(\d{1,3}\.\d{1,3})(?!\.?\d)")
+# Exchange gives its reasons as names, such as SendAsDeniedException.
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 _SPENT_SESSION = _any_of(
-    r"(?:messages|mails|transactions|errors)\b.{0,30}\b(?:per|this|one|single|same) (?:smtp )?(?:connection|session)",
+    r"(?:message|mail|transaction|error)s?\b.{0,30}\b(?:per|this|one|single|same) (?:smtp )?(?:connection|session)",
     r"idle\b",
     r"time[ -]?out (?:exceeded|waiting|- closing)",
     r"(?:connection|session|command) (?:timed? ?out|expired)",
     r"too many errors",
 )
-_BUSY_MAILBOX = _any_of(
+_FULL_MAILBOX = _any_of(
     r"(?:mail ?box|inbox|mail ?folder)\b.{0,30}\b(?:full|quota|storage|size limit)",
-    r"(?:recipient|user)\b.{0,40}\b(?:over ?quota|out of storage|is receiving)",
+    r"(?:recipient|user)\b.{0,40}\b(?:over ?quota|out of storage)",
+    r"storage allocation",
+)
+# These borrow the words of throttling and blocking, but concern one mailbox.
+_ONE_MAILBOX = _any_of(
+    r"(?:recipient|user|mailbox)\b.{0,40}\b(?:receiving|getting|can receive)",
+    r"(?:to|for|by) (?:this|that|the) (?:recipient|mailbox)",
+    r"(?:recipient|user)(?:'s| has| personal) .{0,20}(?:block|black)",
+    r"recipient has exceeded",
     r"gr[ae]y-?list",
 )
 _NO_MAILBOX = _any_of(
@@ -57,12 +67,13 @@ _NO_MAILBOX = _any_of(
     r"(?:recipient|mailbox)\b.{0,20}\b(?:disabled|inactive|suspended)",
     r"suppress",
 )
+_OUR_MAILBOX = _any_of(r"sender", r"submission", r"your (?:account|mailbox)", r"from address", r"authenticat")
 _PACE = _any_of(
-    r"rate[ -]?limit",
+    r"rate[ -]?(?:limit|exceeded)",
     r"(?:sending|send|message|submission|unusual|excessive) rate",
     r"throttl",
     r"too (?:many (?!recipients|hops|headers|received)|fast|quickly|frequent|much mail)",
-    r"(?:daily|hourly|monthly|sending|sender|send|relay|submission|account|connections?)\b.{0,20}(?:quota|limit)",
+    r"(?:daily|hour|hourly|monthly|send(?:ing|er)?|relay|submission|account|connections?)\b.{0,20}(?:quota|limit)",
     r"(?:messages|mails|recipients|requests) (?:per|an?) (?:second|minute|hour|day|month)",
     r"credits",
     r"concurren",
@@ -76,11 +87,12 @@ _US = _any_of(
     r"starttls",
     # The account, and what it may send as.
     r"relay(?:ing)? (?:access )?(?:is )?(?:denied|not |prohibited)",
-    r"(?:not (?:permitted|allowed)|unable) to (?:relay|send)",
-    r"(?:your|this|sending) (?:account|domain|server|network|isp)\b",
-    r"account\b.{0,30}\b(?:suspend|disabled|blocked|locked|paused|review|probation|activat|approv)",
+    r"(?:not (?:permitted to |allowed to )?|unable to )relay",
+    r"not (?:permitted|allowed) to send",
+    r"(?:your|sending) (?:account|domain|server|network|isp)\b",
+    r"probation",
     r"sending (?:is |has been )?(?:paused|suspended|disabled)",
-    r"sender(?!'s message)",
+    r"sender",
     r"send ?as",
     r"from (?:address|header|domain|field)",
     r"(?:not |un)verified",
@@ -95,6 +107,8 @@ _US = _any_of(
     r"(?:rbl|dnsbl|spamhaus|spamcop)",
     r"(?:spf|dkim|dmarc|ptr|rdns|reverse dns)\b",
 )
+# Ours once the recipient has been accepted. Before that, they may as well be the recipient's.
+_SOMEBODY = _any_of(r"account\b", r"this (?:domain|server)", r"(?:not |un)authori[sz]ed", r"quota")
 _CONTENT = _any_of(
     r"too (?:large|big|long)",
     r"(?:message|mail) (?:size|length)",
@@ -102,25 +116,28 @@ _CONTENT = _any_of(
     r"(?:virus|malware|infected|phish|attachment)",
 )
 _SUSPECT_CONTENT = _any_of(r"spam", r"content", r"(?:message|mail) (?:was |has been )?(?:rejected|refused)", r"rfc")
-_POLICY = _any_of(r"polic(?:y|ies)", r"block", r"denied", r"banned", r"spam", r"quota", r"limit", r"(?:un)?authori[sz]")
+_POLICY = _any_of(r"polic(?:y|ies)", r"block", r"denied", r"banned", r"spam", r"limit", r"exceed", r"allowance")
 _RELAY_TROUBLE = _any_of(r"queue file", r"system storage", r"disk", r"shutting down")
 
 _STATUS_OF_PACE = {"4.5", "7.28"}
 _STATUS_OF_US = {"1.7", "1.8", "7.8", "7.9", "7.11", "7.13", "7.14", "7.23", "7.24", "7.25", "7.26", "7.27"}
-_STATUS_OF_ADDRESS = {"1.1", "1.2", "1.3", "1.6", "1.10", "2.1"}
+_STATUS_OF_MAILBOX = {"1.1", "1.2", "1.3", "1.6", "1.10", "2.1", "2.2"}
 _CODES_OF_LOGIN = {530, 534, 535, 538}
 
 
 def classify(stage: Stage, reply: Reply) -> Reason:
     """The reason behind a 4xx or 5xx reply."""
-    # Scrubbed, so that a word inside an address or a link sways nothing.
-    words = scrub(reply.text).lower()
+    # Scrubbed, so that a word inside an address or a link sways nothing. Exchange's mark on a refusal by our own
+    # mailbox would pass for a host name.
+    words = _CAMEL_HUMP.sub(" ", scrub(reply.text.replace("STOREDRV.Submission.", "submission "))).lower()
     status = found[1] if (found := _STATUS.search(reply.text)) else ""
     temporary = reply.code < 500
     if stage in (Stage.RECIPIENT, Stage.DATA, Stage.BODY) and reply.code != 421:
         reason = _about_the_mail(stage, reply.code, status, words)
         if reason is not None:
             return reason
+    if stage is Stage.SENDER and not temporary and status == "3.4":
+        return Reason.MESSAGE_REFUSED
     if stage is Stage.STARTTLS:
         return Reason.TLS_FAILURE
     if stage is Stage.LOGIN and not temporary:
@@ -137,25 +154,31 @@ def classify(stage: Stage, reply: Reply) -> Reason:
 def _about_the_mail(stage: Stage, code: int, status: str, words: str) -> Reason | None:
     """None if any other mail would have been refused too."""
     temporary = code < 500
-    if _BUSY_MAILBOX.search(words) or (status in _STATUS_OF_ADDRESS and "sender" not in words):
-        return Reason.RECIPIENT_DEFERRED if temporary else Reason.RECIPIENT_REFUSED
+    at_recipient = stage is Stage.RECIPIENT
+    if _ONE_MAILBOX.search(words) and status not in _STATUS_OF_US:
+        return Reason.RECIPIENT_DEFERRED
     if status in _STATUS_OF_US or status in _STATUS_OF_PACE or code in _CODES_OF_LOGIN:
         return None
+    names_a_mailbox = status in _STATUS_OF_MAILBOX or _NO_MAILBOX.search(words) or _FULL_MAILBOX.search(words)
+    if names_a_mailbox and not _OUR_MAILBOX.search(words):
+        return Reason.RECIPIENT_DEFERRED if temporary else Reason.RECIPIENT_REFUSED
     if _SPENT_SESSION.search(words) or _PACE.search(words):
         return None
     if not temporary and (status in ("3.4", "2.3") or _CONTENT.search(words)):
         return Reason.MESSAGE_REFUSED
-    if _US.search(words):
+    if names_a_mailbox or _US.search(words) or (not at_recipient and _SOMEBODY.search(words)):
         return None
     if temporary:
-        about_the_relay = _RELAY_TROUBLE.search(words) or (status.startswith("3.") and stage is not Stage.RECIPIENT)
-        return None if about_the_relay else Reason.RECIPIENT_DEFERRED
-    if _NO_MAILBOX.search(words) or status == "2.2" or (status == "4.1" and stage is Stage.RECIPIENT):
+        # Postfix answers 4.3.0 when the look-up of a single recipient fails.
+        system_status = status.startswith("3.") and not (at_recipient and status == "3.0")
+        return None if system_status or _RELAY_TROUBLE.search(words) else Reason.RECIPIENT_DEFERRED
+    if at_recipient and status == "4.1":
         return Reason.RECIPIENT_REFUSED
-    if stage is not Stage.RECIPIENT and (status.startswith("6.") or _SUSPECT_CONTENT.search(words)):
+    if not at_recipient and (status.startswith("6.") or _SUSPECT_CONTENT.search(words)):
         return Reason.MESSAGE_REFUSED
     # A policy or a protocol error that names no culprit. Giving up would burn the backlog if we are the cause,
     # and marking the channel down would hold up everyone if this mail is. So this mail alone is tried again.
-    if status.startswith("7.") or _POLICY.search(words) or stage is Stage.DATA or code in (502, 503):
+    is_policy = status.startswith("7.") or _POLICY.search(words) or _SOMEBODY.search(words)
+    if is_policy or stage is Stage.DATA or code in (502, 503):
         return Reason.RECIPIENT_DEFERRED
-    return Reason.RECIPIENT_REFUSED if stage is Stage.RECIPIENT else Reason.MESSAGE_REFUSED
+    return Reason.RECIPIENT_REFUSED if at_recipient else Reason.MESSAGE_REFUSED

@@ -17,12 +17,14 @@ _LOCATORS = re.compile(
     | (?<![\w-]) (?<![\w-]\.) (?:[\w-]++\.)+ [^\W\d_] [\w-]+ (?:[/?][^\s>]+)?   # a host name, and a path on it
     | (?<!\d) \d{1,3} (?: (?:\.\d{1,3}){3,} | (?:-\d{1,3}){3}(?!\w) ) # IPv4
     | (?<![\da-f]) (?: (?:[\da-f]{1,4}:){7} | (?:[\da-f]{1,4}(?::[\da-f]{1,4}){0,6})?:: ) [\da-f:.]*   # IPv6
-    | =\? [\w-]++ \? [bq] \? \S*                                      # an encoded header
+    | =\? [\w-]++ \? [bq] \? [^\s>]*                                  # an encoded header
     """,
     re.VERBOSE,
 )
 # Every locator holds one of these, and most acceptances hold none.
 _LOCATOR_SIGN = re.compile(r"[@.:=-](?:(?<=@)|(?<=\.)(?:[^\W\d]|\d+\.\d+\.\d)|(?<=:)\S|(?<=::)|(?<==)\?|(?<=\d-)\d)")
+# A position inside a word or a dotted number.
+_JOINED = re.compile(r"(?<=[^\W_])(?=[^\W_])|(?<=\d\.)(?=\d)|(?<=\d)(?=\.\d)")
 
 
 def scrub(text: str, private: Iterable[str] = ()) -> str:
@@ -31,7 +33,9 @@ def scrub(text: str, private: Iterable[str] = ()) -> str:
     folded = _fold(line)
     spans = [found.span() for found in _LOCATORS.finditer(folded)] if _LOCATOR_SIGN.search(folded) else []
     for value in private:
-        spans += _quotations(_fold(_one_line(value)), folded)
+        sought = _fold(_one_line(value))
+        if sought[:_TELLING_LENGTH] in folded:
+            spans += _quotations(sought, folded)
     if spans:
         line = _hide(line, spans)
     return line if len(line) <= MAX_LENGTH else line[: MAX_LENGTH - 1] + "…"
@@ -58,9 +62,6 @@ def _quotations(value: str, text: str) -> Iterator[tuple[int, int]]:
         # A very short value counts only as a word of its own: "al" must not eat into "invalid" or "1" into "5.1.1".
         if len(value) > 4 or (not _JOINED.match(text, start) and not _JOINED.match(text, end)):
             yield start, end
-
-
-_JOINED = re.compile(r"(?<=[^\W_])(?=[^\W_])|(?<=\d\.)(?=\d)|(?<=\d)(?=\.\d)")
 
 
 def _hide(text: str, spans: list[tuple[int, int]]) -> str:

@@ -106,7 +106,8 @@ class Conversation:
                 self.sink.keep(*mail)
                 mail = None
             await self.stall(rule)
-            reply = rule.reply or (b"" if rule.hang_up else reply)
+            if rule.reply is not None or rule.hang_up:
+                reply = rule.reply or b""
         agreed = self.say(reply).startswith((b"2", b"3"))
         if mail and agreed:
             self.sink.keep(*mail)

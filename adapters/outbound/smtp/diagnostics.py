@@ -29,7 +29,11 @@ _MISHAPS = {
 
 def refusal(stage: Stage, reply: Reply, channel: Channel, mail: Mail | None = None) -> DeliveryError:
     """For a 4xx or 5xx reply."""
-    reason = classify(stage, reply)
+    own_words = reply.text
+    if mail is not None and stage is Stage.BODY and " " in mail.content.subject.strip():
+        # An echo of "Your account is locked" must not mark the channel down.
+        own_words = own_words.replace(mail.content.subject, "")
+    reason = classify(stage, Reply(reply.code, own_words))
     return DeliveryError(reason, f"{_HEADLINES[reason]}. Its reply to {stage.value}: {quote(reply, channel, mail)}")
 
 

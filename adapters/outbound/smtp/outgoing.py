@@ -19,6 +19,8 @@ class Outgoing:
     permitted: Callable[[], bool]
     # Done early only if the caller was cancelled.
     outcome: asyncio.Future[str]
+    # On any but a connection that has just been opened, a fault may only mean that the connection is worn out.
+    on_new_connection: bool = False
     redone: int = 0
 
     def succeed(self, reply: str) -> None:

@@ -4,12 +4,16 @@ import asyncio
 import time
 from collections import deque
 
+import structlog
+
 from adapters.outbound.smtp.connecting import Connector
 from adapters.outbound.smtp.outgoing import Outgoing
 from adapters.outbound.smtp.session import Session
 from adapters.outbound.smtp.watchdog import Timeouts
 from domain.channels import Channel
 from domain.failures import DeliveryError, Reason
+
+log = structlog.get_logger()
 
 MAX_REDOS = 5
 # How long the pool keeps to the size at which the relay refused it a further connection.
@@ -55,16 +59,16 @@ class Pool:
     async def close(self) -> None:
         """Says goodbye on idle connections, and cuts the others."""
         self._is_closed = True
-        self._emptied.clear()
         opening = [*self._opening]
         for task in opening:
             task.cancel()
         for session in self._sessions - self._idle.keys():
             session.abort()
         self._dispatch()
-        self.close_idle()
+        self.retire()
         await asyncio.gather(*opening, return_exceptions=True)
-        if self._sessions:
+        while self._sessions:
+            self._emptied.clear()
             await self._emptied.wait()
 
     def next_for(self, session: Session) -> Outgoing | None:
@@ -147,12 +151,12 @@ class Pool:
         try:
             link = await self._connector.open(self.channel)
         except Exception as error:
+            # Only an attempt with no other connection beside it shows that the channel is down, and not just full.
             if alone:
                 self._tolerated_size = None
                 self._fail_all(error)
             else:
-                self._tolerated_size = max(1, len(self._sessions))
-                self._stay_small_until = time.monotonic() + STAY_SMALL_SECONDS
+                self._stay_small(error)
             return
         session = Session(link, self, self._timeouts)
         self._sessions.add(session)
@@ -162,6 +166,14 @@ class Pool:
             session.begin(outgoing)
         else:
             session.carry_on()
+
+    def _stay_small(self, error: Exception) -> None:
+        now = time.monotonic()
+        if self._sessions and now >= self._stay_small_until:
+            detail = error.failure.detail if isinstance(error, DeliveryError) else type(error).__name__
+            log.warning("smtp_pool_cannot_grow", service=self.channel.service, channel=self.channel.name, detail=detail)
+        self._tolerated_size = max(1, len(self._sessions))
+        self._stay_small_until = now + STAY_SMALL_SECONDS
 
     def _after_opening(self, task: asyncio.Task[None]) -> None:
         self._opening.remove(task)

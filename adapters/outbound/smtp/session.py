@@ -6,8 +6,8 @@ With PIPELINING a mail costs one round trip, because its envelope rides behind t
     relay:  250 (A is sent), 250, 250, 354
     we:     body of B, dot, MAIL C, RCPT C, DATA
 
-A body leaves only after a 354 that came exactly in its turn with nothing behind it. No other command is answered
-354, so that proves both sides in step, and the next reply can only be about that body. Any doubt aborts the connection.
+A body leaves only after a 354 that came exactly in its turn with nothing behind it. Only DATA is answered 354,
+so that proves both sides in step, and the next reply is about that body. Any doubt aborts the connection.
 """
 
 import asyncio
@@ -25,6 +25,7 @@ from domain.relay_replies import Reply, Stage
 
 _DATA = b"DATA\r\n"
 _DOT = b".\r\n"
+_GO_AHEAD = 354
 _CLOSING = 421
 
 
@@ -52,24 +53,22 @@ class Session(asyncio.Protocol):
         self._reader = ReplyReader()
         self._watchdog = Watchdog(self._on_silence)
         # The mail whose dot has left. The next reply is its verdict.
-        self._delivered: Outgoing | None = None
+        self._unconfirmed: Outgoing | None = None
         # The mail whose envelope is under way, the command to be answered next, and the first no that it got.
         self._announced: Outgoing | None = None
         self._stage: Stage | None = None
         self._refusal: DeliveryError | None = None
-        # From the second mail on, or after a pause, a fault may only mean that the connection is worn out.
-        self._is_fresh = True
-        self._delivered_fresh = True
+        self._is_new = True
         self._is_overdue = False
         self._is_closed = False
         link.transport.set_protocol(self)
 
     @property
     def is_idle(self) -> bool:
-        return self._stage is None and self._delivered is None
+        return self._stage is None and self._unconfirmed is None
 
     def begin(self, outgoing: Outgoing) -> None:
-        if self._delivered is None:
+        if self._unconfirmed is None:
             self._watchdog.allow(self._timeouts.reply)
         self._write(self._announce(outgoing))
 
@@ -78,8 +77,7 @@ class Session(asyncio.Protocol):
         self._watchdog.allow(self._timeouts.idle)
         if outgoing := self._owner.next_for(self):
             self.begin(outgoing)
-        else:
-            self._is_fresh = False
+        self._is_new = False
 
     def quit(self) -> None:
         self._owner.withhold(self)
@@ -93,12 +91,12 @@ class Session(asyncio.Protocol):
         self._is_closed = True
         self._watchdog.stop()
         self.link.transport.abort()
-        if self._delivered:
-            self._delivered.fail(mishap(Stage.BODY, reason))
+        if self._unconfirmed:
+            self._unconfirmed.fail(mishap(Stage.BODY, reason))
         if self._announced and self._stage:
             if self._refusal and reason is not Reason.RELAY_ERROR:
                 self._announced.fail(self._refusal)
-            elif self._is_fresh or (reason is Reason.TIMEOUT and self._stage is not Stage.SENDER):
+            elif self._announced.on_new_connection or (reason is Reason.TIMEOUT and self._stage is not Stage.SENDER):
                 self._announced.fail(mishap(self._stage, reason))
             else:
                 self._owner.redo(self._announced, mishap(self._stage, reason))
@@ -109,13 +107,16 @@ class Session(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         replies = self._reader.feed(data)
+        if self._unconfirmed and self._announced and len(replies) == 3 and replies[2].code == _GO_AHEAD:
+            # One reply short, so the first may be the next mail's rather than a verdict.
+            self.abort(Reason.RELAY_ERROR)
         for reply in replies:
             if self._is_closed:
                 return
-            # The relay cannot have answered what we have yet to say.
+            # Whatever the relay has sent beyond this reply would be taken for the answer to our next words.
             may_speak = reply is replies[-1] and not self._reader.is_mid_reply and not self._reader.garbled
-            if self._delivered:
-                self._on_verdict(self._delivered, reply, may_speak)
+            if self._unconfirmed:
+                self._on_verdict(self._unconfirmed, reply, may_speak)
             elif self._announced and self._stage:
                 self._on_envelope_reply(self._announced, self._stage, reply, may_speak)
             elif self._stage is Stage.RESET and reply.code == 250 and may_speak:
@@ -128,44 +129,41 @@ class Session(asyncio.Protocol):
 
     def _announce(self, outgoing: Outgoing) -> bytes:
         self._announced, self._stage, self._refusal = outgoing, Stage.SENDER, None
+        outgoing.on_new_connection, self._is_new = self._is_new, False
         return outgoing.mail_from + outgoing.rcpt_to + _DATA if self.link.pipelining else outgoing.mail_from
 
     def _on_envelope_reply(self, outgoing: Outgoing, stage: Stage, reply: Reply, may_speak: bool) -> None:
-        if reply.code >= 400:
-            if self._refusal is None:
-                self._refusal = refusal(stage, reply, self._owner.channel, outgoing.mail)
-                if self._is_worn_out(stage, reply, self._refusal):
-                    self._announced = None
-                    self._owner.redo(outgoing, self._refusal)
-                    self.abort()
-                    return
-            if reply.code == _CLOSING:
-                self.abort()
-                return
-        elif reply.code != 354 if stage is Stage.DATA else reply.code >= 300:
-            self.abort(Reason.RELAY_ERROR)
-            return
+        if reply.code >= 400 and self._refusal is None:
+            # Held until the whole envelope is answered: only then is it clear that the reply was meant for it.
+            self._refusal = refusal(stage, reply, self._owner.channel, outgoing.mail)
+            if _shows_wear(outgoing, stage, reply, self._refusal):
+                self._announced = None
+                self._owner.redo(outgoing, self._refusal)
 
-        if self.link.pipelining and stage is not Stage.DATA:
+        if reply.code == _CLOSING or self._announced is None:
+            self.abort()
+        elif not _makes_sense(stage, reply):
+            self.abort(Reason.RELAY_ERROR)
+        elif self.link.pipelining and stage is not Stage.DATA:
             self._stage = Stage.RECIPIENT if stage is Stage.SENDER else Stage.DATA
             self._watchdog.allow(self._timeouts.reply)
-        elif self._refusal and (reply.code == 354 or not may_speak):
+        elif self._refusal and (reply.code == _GO_AHEAD or not may_speak):
             # After a 354, the only way to say nothing is to hang up.
             self.abort()
         elif not may_speak:
             self.abort(Reason.RELAY_ERROR)
         elif self._refusal:
             outgoing.fail(self._refusal)
-            self._announced, self._is_fresh = None, False
+            self._announced = None
             self._ask(Stage.RESET, b"RSET\r\n")
         elif stage is Stage.SENDER:
             self._ask(Stage.RECIPIENT, outgoing.rcpt_to)
         elif stage is Stage.RECIPIENT:
             self._ask(Stage.DATA, _DATA)
         else:
-            self._deliver(outgoing)
+            self._send_body(outgoing)
 
-    def _deliver(self, outgoing: Outgoing) -> None:
+    def _send_body(self, outgoing: Outgoing) -> None:
         self._announced = self._stage = None
         try:
             if outgoing.outcome.cancelled() or not outgoing.permitted():
@@ -174,22 +172,21 @@ class Session(asyncio.Protocol):
             outgoing.fail(error)
             self.abort()
             return
-        self._delivered = outgoing
-        self._delivered_fresh, self._is_fresh = self._is_fresh, False
+        self._unconfirmed = outgoing
         self._watchdog.allow(min(self._timeouts.reply, self._timeouts.final_reply))
         rider = self._owner.next_for(self) if self.link.pipelining else None
         self._write(outgoing.message + (_DOT + self._announce(rider) if rider else _DOT))
 
     def _on_verdict(self, outgoing: Outgoing, reply: Reply, may_speak: bool) -> None:
-        if 300 <= reply.code < 400:
+        if not _makes_sense(Stage.BODY, reply):
             self.abort(Reason.RELAY_ERROR)
             return
-        self._delivered = None
+        self._unconfirmed = None
         if reply.code < 300:
             outgoing.succeed(quote(reply, self._owner.channel, outgoing.mail))
         else:
             error = refusal(Stage.BODY, reply, self._owner.channel, outgoing.mail)
-            if not self._delivered_fresh and self._is_worn_out(Stage.BODY, reply, error):
+            if _shows_wear(outgoing, Stage.BODY, reply, error):
                 self._owner.redo(outgoing, error)
                 self.abort()
                 return
@@ -202,15 +199,10 @@ class Session(asyncio.Protocol):
         else:
             self.carry_on()
 
-    def _is_worn_out(self, stage: Stage, reply: Reply, error: DeliveryError) -> bool:
-        """Relays word their idle limits and caps in many ways, but a sender that was good a moment ago still is."""
-        ends_session = reply.code == _CLOSING or error.failure.reason is Reason.CONNECTION_LOST
-        return not self._is_fresh and (ends_session or stage is Stage.SENDER)
-
     def _on_silence(self) -> None:
         if self.is_idle:
             self.quit()
-        elif self._delivered and not self._is_overdue and self._timeouts.final_reply > self._timeouts.reply:
+        elif self._unconfirmed and not self._is_overdue and self._timeouts.final_reply > self._timeouts.reply:
             # Giving up on a verdict makes duplicates, so this mail waits on. The one behind it need not.
             self._is_overdue = True
             self._watchdog.allow(self._timeouts.final_reply - self._timeouts.reply)
@@ -230,3 +222,13 @@ class Session(asyncio.Protocol):
         # uvloop raises on a closed transport. `connection_lost` is on its way, and settles the mail.
         if not self.link.transport.is_closing():
             self.link.transport.write(data)
+
+
+def _makes_sense(stage: Stage, reply: Reply) -> bool:
+    return reply.code >= 400 or (reply.code == _GO_AHEAD if stage is Stage.DATA else reply.code < 300)
+
+
+def _shows_wear(outgoing: Outgoing, stage: Stage, reply: Reply, error: DeliveryError) -> bool:
+    """Relays word their idle limits and caps in many ways, so on a used connection any no to MAIL counts."""
+    ends_session = reply.code == _CLOSING or error.failure.reason is Reason.CONNECTION_LOST
+    return not outgoing.on_new_connection and (ends_session or stage is Stage.SENDER)
