@@ -41,7 +41,7 @@ def write_catalog(folder: Path, entries: Iterable[Entry], *, overwrite: bool = F
 def _refuse_existing(paths: Iterable[Path]) -> None:
     for path in paths:
         if path.exists():
-            raise FileProblems([f"{path}: exists already; export to another folder, or ask to overwrite it"])
+            raise FileProblems([f"{path}: exists already; export to another folder, or add --overwrite"])
 
 
 def _table(entry: Entry, files: dict[str, str]) -> str:
