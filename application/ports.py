@@ -5,13 +5,14 @@ Every call to a store is one transaction, and raises `StoreUnavailableError` if 
 
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
 from datetime import date
-from typing import Protocol
+from typing import NoReturn, Protocol
 
 from application.records import (
     Arrival,
     Claim,
     DeliveryFilter,
     Fence,
+    Outcome,
     Receipt,
     Result,
     Settlement,
@@ -19,7 +20,7 @@ from application.records import (
 from domain.catalog import Entry, Service
 from domain.channels import Channel
 from domain.consent import Recipient
-from domain.deliveries import Delivery, Ending, TimelineEntry
+from domain.deliveries import Delivery, TimelineEntry
 from domain.footers import Footer
 from domain.mail import Mail
 from domain.quotas import Usage
@@ -61,8 +62,8 @@ class Ledger(Protocol):
     async def release(self, fences: Collection[Fence], now: float) -> None:
         """Frees what was claimed under these fences by a caller that never heard of it."""
 
-    async def endings(self, delivery_ids: Collection[str]) -> dict[str, Ending]:
-        """The endings of those that have ended."""
+    async def outcomes(self, delivery_ids: Collection[str]) -> list[Outcome]:
+        """Those of the deliveries that have ended."""
 
     async def take_owed_results(self, limit: int) -> list[Result]:
         """Results that no broker message is waiting for, such as a replay's. Each is given out once."""
@@ -74,21 +75,23 @@ class Leases(Protocol):
     async def open(self, lease: str) -> None: ...
 
     async def beat(self, lease: str) -> dict[str, int]:
-        """Counts this lease up, and gives every open lease's count. It is absent once taken over."""
+        """Counts this lease up, and gives every open lease's count. It is absent once revoked."""
 
-    async def take_over(self, lease: str, beats: int, now: float) -> int | None:
-        """Closes a lease whose count is still `beats`, and makes its claims due, flagged as possible duplicates.
+    async def revoke(self, lease: str, beats: int) -> None:
+        """Closes somebody's lease, unless its count has moved on from `beats`."""
 
-        Gives the number of claims, or None if the lease has moved on.
-        """
+    async def recover(self, now: float) -> int:
+        """Makes every claim under a closed lease due, flagged as a possible duplicate. Gives their number."""
 
-    async def close(self, lease: str, now: float) -> None:
-        """Ends a lease whose holder has recorded everything that it sent."""
+    async def close(self, lease: str) -> None: ...
 
 
 class UsageCounters(Protocol):
     async def reserve(self, channel: Channel, wanted: int, day: date) -> int:
         """Holds as much of `wanted` as the quotas allow, across all workers, until each mail is settled."""
+
+    async def has_room(self, channel: Channel, day: date) -> bool:
+        """Whether `reserve` would grant one more."""
 
     async def sent(self, channel: Channel, day: date) -> Usage: ...
 
@@ -100,6 +103,14 @@ class History(Protocol):
         """Newest first."""
 
     async def get(self, delivery_id: str) -> tuple[Delivery, list[TimelineEntry]] | None: ...
+
+    async def count(self, matching: DeliveryFilter) -> int: ...
+
+    async def replay(self, delivery_ids: Collection[str], now: float) -> int:
+        """Starts again those that can be replayed, each owing a fresh result. Gives their number."""
+
+    async def cancel(self, delivery_ids: Collection[str], now: float) -> int:
+        """Ends those that are still pending. Gives their number."""
 
 
 class StreamPositions(Protocol):
@@ -162,3 +173,15 @@ class MailTransport(Protocol):
 class ResultPublisher(Protocol):
     def publish(self, result: Result) -> None:
         """Queues the result for its `reply_to`. Never waits and never raises: a loss is logged."""
+
+
+class Consumer(Protocol):
+    """A broker's intake, as the process that runs it sees it."""
+
+    name: str
+
+    async def run(self) -> NoReturn:
+        """Consumes through any outage until cancelled, and then settles the messages that have ended."""
+
+    async def stop_taking(self) -> None:
+        """Takes no further message, and goes on settling those that it has."""

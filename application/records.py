@@ -17,6 +17,9 @@ class Fence:
     lease: str
     serial: int
 
+    def __str__(self) -> str:
+        return f"{self.lease}.{self.serial}"
+
 
 @dataclass(frozen=True, slots=True)
 class Arrival:
@@ -35,21 +38,33 @@ class Claim:
     fence: Fence
     request: Request
     mail_id: str
+    # Counts the times that the delivery was started: once, and again for each replay or fresh copy.
+    round: int = 1
     attempts_spent: int = 0
     # No broker message is waiting for the ending: the delivery was replayed.
     detached: bool = False
 
 
 @dataclass(frozen=True, slots=True)
+class Outcome:
+    """How one round of a delivery ended."""
+
+    delivery_id: str
+    round: int
+    ending: Ending
+    attempts: int
+
+
+@dataclass(frozen=True, slots=True)
 class Receipt:
     delivery_id: str
     meaning: Meaning
+    round: int = 1
     claim: Claim | None = None
     # Set if the delivery has already ended, unless the copy is a conflict.
-    ending: Ending | None = None
-    attempts: int = 0
-    # The copy is the very stream entry that the delivery was made from.
-    same_entry: bool = False
+    outcome: Outcome | None = None
+    # The copy is the very stream entry that the delivery was made from, read again.
+    own_entry: bool = False
 
 
 @dataclass(slots=True)
@@ -74,22 +89,13 @@ class Settlement:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
-    """How one copy of a request ended."""
-
-    delivery_id: str
-    # None: the copy conflicts with what its key already stands for.
-    ending: Ending | None
-    attempts: int = 0
-
-
-@dataclass(frozen=True, slots=True)
 class Result:
     """An answer for a producer that asked for one."""
 
     origin: Origin
     service: str
     template: str | None
+    # None: the request conflicts with what its key already stands for.
     ending: Ending | None
 
 
@@ -102,3 +108,4 @@ class DeliveryFilter:
     reason: Reason | None = None
     since: float | None = None
     until: float | None = None
+    replayable: bool = False

@@ -18,8 +18,11 @@ class Status(StrEnum):
 
 
 UNDER_WAY = frozenset({Status.PENDING, Status.SENDING})
-# The endings that a broker hears as a refusal, and that a later copy or a replay may try again.
+# The endings that a broker hears as a refusal, and that a later copy may try again.
 UNSUCCESSFUL = frozenset({Status.FAILED, Status.REJECTED})
+# A replay checks consent again. Of the rejected, it can only help those that lacked a route.
+REPLAYABLE = frozenset({Status.FAILED, Status.DECLINED, Status.CANCELLED})
+REPLAYABLE_REJECTIONS = frozenset({Reason.NO_ROUTE})
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+LONGEST_DETAIL = 2000
+
 
 class Reason(StrEnum):
     """The machine-readable cause behind every state but `sent`."""
@@ -96,6 +98,11 @@ class Failure:
 
     reason: Reason
     detail: str
+
+    def __post_init__(self) -> None:
+        if len(self.detail) > LONGEST_DETAIL or not self.detail.isprintable():
+            line = "".join(each if each.isprintable() else " " for each in self.detail[:LONGEST_DETAIL])
+            object.__setattr__(self, "detail", line)
 
     @property
     def loggable_detail(self) -> str | None:

@@ -65,7 +65,7 @@ def _quotations(value: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _hide(text: str, spans: list[tuple[int, int]]) -> str:
-    pieces = []
+    pieces: list[str] = []
     shown_from = 0
     for start, end in sorted(spans):
         if start > shown_from or not pieces:

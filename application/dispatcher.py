@@ -1,0 +1,153 @@
+"""Finds the deliveries that are due, and gives each an attempt."""
+
+import asyncio
+import time
+from collections.abc import Coroutine
+from typing import NoReturn
+
+from application.courier import Courier
+from application.lane import Lane
+from application.lease import Lease
+from application.live_catalog import LiveCatalog
+from application.outlasting import every
+from application.outlet import Outlet
+from application.ports import Ledger, MailTransport, StoreUnavailableError, UsageCounters
+from application.records import Claim, Fence
+from domain.channels import Channel
+from domain.deliveries import Status
+
+# How soon a retry, a replay or another process's request is noticed.
+_POLL_SECONDS = 0.1
+# A lane refills once this share of it is free, so that claims come in groups.
+_REFILL_SHARE = 3
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        ledger: Ledger,
+        lease: Lease,
+        courier: Courier,
+        catalog: LiveCatalog,
+        transport: MailTransport,
+        usage: UsageCounters,
+    ) -> None:
+        self._ledger = ledger
+        self._lease = lease
+        self._courier = courier
+        self._catalog = catalog
+        self._transport = transport
+        self._usage = usage
+        self._lanes: dict[str, Lane] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def reserve(self, service: str) -> bool:
+        """Keeps a place for a request that is being recorded, if it could start at once. Pair with `unreserve`."""
+        lane = self._lane(service)
+        if lane.has_backlog or lane.held >= lane.capacity or lane.is_blocked or self._courier.is_stopping:
+            return False
+        lane.held += 1
+        return True
+
+    def unreserve(self, service: str) -> None:
+        lane = self._lane(service)
+        lane.held -= 1
+        self._refill(lane)
+
+    def start(self, claim: Claim) -> None:
+        """The attempt runs in a task of our own: a broker's callback would be cancelled with its connection."""
+        lane = self._lane(claim.request.service)
+        lane.held += 1
+        self._spawn(self._attempt(claim, lane))
+
+    def wake(self, service: str) -> None:
+        lane = self._lane(service)
+        lane.has_backlog = True
+        self._refill(lane)
+
+    async def keep_polling(self) -> NoReturn:
+        await every(_POLL_SECONDS, self._poll)
+
+    async def drain(self) -> None:
+        """Lets the mail that has reached a relay finish, and hands the rest back to the ledger."""
+        self._courier.is_stopping = True
+        while any(lane.held for lane in self._lanes.values()):  # noqa: ASYNC110 - reservations have no task to await
+            await asyncio.sleep(0.01)
+
+    async def abandon(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _poll(self) -> None:
+        now = time.time()
+        due = set(await self._ledger.due_services(now))
+        for service in due:
+            self.wake(service)
+        for lane in list(self._lanes.values()):
+            if lane.is_blocked and lane.service in due:
+                self._test_the_outage(lane, now)
+            for outlet in lane.outlets:
+                outlet.probe_if_overdue(now)
+            if lane.is_forgettable:
+                del self._lanes[lane.service]
+
+    def _refill(self, lane: Lane) -> None:
+        if lane.has_backlog and not lane.is_claiming and not lane.is_blocked:
+            capacity = lane.capacity
+            if (capacity - lane.held) * _REFILL_SHARE >= capacity:
+                self._claim(lane, capacity - lane.held)
+
+    def _test_the_outage(self, lane: Lane, now: float) -> None:
+        """Lets one delivery at a blocked lane: the prober on its schedule, or another when a test is due."""
+        if lane.held:
+            return
+        prober = lane.prober
+        if prober and prober.due_at is not None and prober.due_at <= now:
+            self._claim(lane, 1, only=prober.delivery_id)
+        elif prober is None or any(outlet.is_due_for_test(now) for outlet in lane.outlets):
+            self._claim(lane, 1)
+
+    def _claim(self, lane: Lane, limit: int, only: str | None = None) -> None:
+        if not self._courier.is_stopping and (fence := self._lease.next_fence()):
+            lane.is_claiming, lane.has_backlog = True, False
+            lane.held += limit
+            self._spawn(self._claim_and_start(lane, limit, fence, only))
+
+    async def _claim_and_start(self, lane: Lane, limit: int, fence: Fence, only: str | None) -> None:
+        try:
+            claims = await self._ledger.claim_due(lane.service, limit, fence, time.time(), only)
+        except StoreUnavailableError:
+            self._lease.doubt(fence)
+            lane.has_backlog = False  # Only the next poll that succeeds tries again.
+            return
+        finally:
+            lane.is_claiming = False
+            lane.held -= limit
+        if only and not claims:
+            lane.prober = None  # It was cancelled, or another worker has it.
+        lane.has_backlog |= len(claims) == limit
+        for claim in claims:
+            self.start(claim)
+        self._refill(lane)
+
+    async def _attempt(self, claim: Claim, lane: Lane) -> None:
+        try:
+            verdict = await self._courier.attempt(claim, lane)
+            lane.note_settled(claim.delivery_id, verdict.due_at, sent=verdict.status is Status.SENT)
+        finally:
+            lane.held -= 1
+        self._refill(lane)
+
+    def _lane(self, service: str) -> Lane:
+        if service not in self._lanes:
+            self._lanes[service] = Lane(service, self._catalog, self._open_outlet)
+        return self._lanes[service]
+
+    def _open_outlet(self, channel: Channel) -> Outlet:
+        return Outlet(channel, self._transport, self._usage)
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)

@@ -1,0 +1,55 @@
+"""Telling whoever holds a broker message that its delivery has ended."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from application.outlasting import every
+from application.ports import Ledger
+from application.records import Claim, Outcome, Receipt
+
+_POLL_SECONDS = 0.25
+
+
+class Endings:
+    """An ending on this worker is passed on at once. One on another worker, or a cancellation, is polled for."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._watchers: dict[str, list[tuple[int, Callable[[Outcome], None]]]] = {}
+        self._listeners: list[Callable[[Claim, Outcome], None]] = []
+        self._watched_at_last_poll: set[str] = set()
+
+    def watch(self, receipt: Receipt, watcher: Callable[[Outcome], None]) -> None:
+        """Calls `watcher` once, when the round that the receipt stands for is over."""
+        if receipt.outcome:
+            watcher(receipt.outcome)
+        else:
+            self._watchers.setdefault(receipt.delivery_id, []).append((receipt.round, watcher))
+
+    def listen(self, listener: Callable[[Claim, Outcome], None]) -> None:
+        """Calls `listener` for every delivery that ends on this worker, at no cost for those that wait."""
+        self._listeners.append(listener)
+
+    def ended_here(self, claim: Claim, outcome: Outcome) -> None:
+        self._tell_watchers(outcome)
+        for listener in self._listeners:
+            listener(claim, outcome)
+
+    async def keep_polling(self) -> NoReturn:
+        await every(_POLL_SECONDS, self._poll)
+
+    async def _poll(self) -> None:
+        # Most deliveries end here between two polls, and so are never asked about.
+        lingering = self._watched_at_last_poll & self._watchers.keys()
+        self._watched_at_last_poll = set(self._watchers)
+        if lingering:
+            for outcome in await self._ledger.outcomes(lingering):
+                self._tell_watchers(outcome)
+
+    def _tell_watchers(self, outcome: Outcome) -> None:
+        for round_, watcher in self._watchers.pop(outcome.delivery_id, ()):
+            if round_ <= outcome.round:
+                watcher(outcome)
+            else:
+                # The news of a failure was overtaken by a copy that has started the delivery afresh.
+                self._watchers.setdefault(outcome.delivery_id, []).append((round_, watcher))

@@ -1,0 +1,54 @@
+"""Many callers, one transaction."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Generic, TypeVar
+
+from application.ports import StoreUnavailableError
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_LARGEST_GROUP = 500
+
+
+class GroupCommit(Generic[Item, Answer]):
+    """Writes whatever gathered while the last write ran. There is no timer, so a lone item never waits."""
+
+    def __init__(self, write: Callable[[list[Item]], Awaitable[Sequence[Answer]]]) -> None:
+        self._write = write
+        self._gathered: list[tuple[Item, asyncio.Future[Answer]]] = []
+        self._writer: asyncio.Task[None] | None = None
+
+    def submit(self, item: Item) -> asyncio.Future[Answer]:
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Future[Answer] = loop.create_future()
+        self._gathered.append((item, answer))
+        if self._writer is None:
+            self._writer = loop.create_task(self._write_all())
+        return answer
+
+    async def _write_all(self) -> None:
+        try:
+            while self._gathered:
+                group, self._gathered = self._gathered[:_LARGEST_GROUP], self._gathered[_LARGEST_GROUP:]
+                await self._write_group(group)
+        finally:
+            self._writer = None
+
+    async def _write_group(self, group: list[tuple[Item, asyncio.Future[Answer]]]) -> None:
+        try:
+            answers = await self._write([item for item, _ in group])
+        except Exception as error:
+            if len(group) > 1 and not isinstance(error, StoreUnavailableError):
+                # One item that cannot be written must not take its neighbours with it.
+                for member in group:
+                    await self._write_group([member])
+                return
+            for _, future in group:
+                if not future.done():
+                    future.set_exception(error)
+        else:
+            for (_, future), answer in zip(group, answers, strict=True):
+                if not future.done():
+                    future.set_result(answer)

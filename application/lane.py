@@ -1,0 +1,82 @@
+"""One service's share of a worker. Lanes are apart so that one service's outage or backlog holds up no other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from application.live_catalog import LiveCatalog
+from application.outlet import Outlet
+from domain.catalog import Catalog
+from domain.channels import Channel
+
+# Enough claimed mail to keep a connection busy while the next is fetched. A crash flags all of it.
+_CLAIMS_PER_CONNECTION = 15
+_CLAIMS_WITHOUT_CHANNEL = 100
+
+
+@dataclass(slots=True)
+class Prober:
+    """The one delivery that spends its attempts on an outage, so that the others can wait with theirs intact."""
+
+    delivery_id: str
+    # None while it is being attempted.
+    due_at: float | None = None
+
+
+class Lane:
+    def __init__(self, service: str, catalog: LiveCatalog, open_outlet: Callable[[Channel], Outlet]) -> None:
+        self.service = service
+        # Deliveries that are claimed, or about to be.
+        self.held = 0
+        # The ledger may hold due mail, which goes before new arrivals.
+        self.has_backlog = False
+        self.is_claiming = False
+        self.prober: Prober | None = None
+        self._catalog = catalog
+        self._open_outlet = open_outlet
+        self._seen: Catalog | None = None
+        self._outlets: list[Outlet] = []
+        self._has_met_a_fault = False
+
+    @property
+    def outlets(self) -> list[Outlet]:
+        """In the order to try them. An edited channel starts with a clean slate."""
+        if self._seen is not self._catalog.current:
+            self._seen = self._catalog.current
+            known = {outlet.channel: outlet for outlet in self._outlets}
+            self._outlets = [known.get(each) or self._open_outlet(each) for each in self._seen.channels(self.service)]
+        return self._outlets
+
+    @property
+    def capacity(self) -> int:
+        outlets = self.outlets
+        return outlets[0].channel.connections * _CLAIMS_PER_CONNECTION if outlets else _CLAIMS_WITHOUT_CHANNEL
+
+    @property
+    def is_blocked(self) -> bool:
+        """No channel is up. A service without any counts once a mail has got far enough to miss one."""
+        return self._has_met_a_fault and all(outlet.outage for outlet in self.outlets)
+
+    @property
+    def is_forgettable(self) -> bool:
+        """Any producer can make up service names, so a lane without a channel is not kept."""
+        return not (self.held or self.has_backlog or self.outlets or self._has_met_a_fault)
+
+    def is_probing(self, delivery_id: str) -> bool:
+        """Whether this delivery is the prober, or would become it."""
+        return self.prober is None or self.prober.delivery_id == delivery_id
+
+    def charge_for_outage(self, delivery_id: str) -> bool:
+        """Notes that a delivery found no channel to take it, and says whether that costs it an attempt."""
+        self._has_met_a_fault = True
+        if self.prober is None:
+            self.prober = Prober(delivery_id)
+        return self.prober.delivery_id == delivery_id
+
+    def note_settled(self, delivery_id: str, due_at: float | None, *, sent: bool) -> None:
+        """`due_at` is None if the delivery has ended."""
+        if self.prober is None:
+            return
+        if self.prober.delivery_id == delivery_id:
+            self.prober = Prober(delivery_id, due_at) if due_at is not None else None
+        elif sent and not self.is_blocked:
+            self.prober = None

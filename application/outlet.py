@@ -1,0 +1,110 @@
+"""One channel, as this worker sees it."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from datetime import date
+
+import structlog
+
+from application.group_commit import GroupCommit
+from application.ports import MailTransport, StoreUnavailableError, UsageCounters
+from application.records import Particulars
+from domain.channels import Channel
+from domain.failures import CHANNEL_FAULTS, DeliveryError, Failure, Reason
+from domain.mail import Mail
+from domain.outages import Outage, outage_after
+from domain.quotas import day_of, quota_failure
+
+log = structlog.get_logger()
+
+# One mail on the wire, one whose envelope rides behind it, and one being recorded. It is also the most that a
+# crash can repeat.
+_UNRECORDED_PER_CONNECTION = 3
+# A waiting mail is the better test, so it gets this long to turn up before a bare connection is tried.
+_PROBE_GRACE = 0.5
+
+
+class Outlet:
+    """Knows whether the channel is up, keeps to its quota, and bounds the mail that is sent but unrecorded."""
+
+    def __init__(self, channel: Channel, transport: MailTransport, usage: UsageCounters) -> None:
+        self.channel = channel
+        self.outage: Outage | None = None
+        # Held from before a mail is sent until it is recorded.
+        self.slots = asyncio.Semaphore(_UNRECORDED_PER_CONNECTION * channel.connections)
+        self._transport = transport
+        self._usage = usage
+        self._reservations = GroupCommit(self._reserve)
+        self._under_test = False
+        self._probe: asyncio.Task[None] | None = None
+
+    def is_due_for_test(self, now: float) -> bool:
+        return self.outage is not None and not self._under_test and now >= self.outage.retest_at
+
+    async def send(
+        self, mail: Mail, particulars: Particulars, permitted: Callable[[], bool], *, insist: bool = False
+    ) -> None:
+        """While the channel is down, only a mail that `insist`s or comes when a test is due reaches it."""
+        particulars.channel = self.channel.name
+        outage = self.outage
+        if outage:
+            if not self.is_due_for_test(time.time()) and (not insist or outage.forbids_early_test):
+                raise DeliveryError(outage.failure.reason, outage.failure.detail)
+            self._under_test = True
+        try:
+            if self.channel.has_quota:
+                await self._take_quota(particulars)
+            particulars.relay_reply = await self._transport.send(self.channel, mail, permitted)
+        except DeliveryError as error:
+            self._learn(error.failure, outage)
+            raise
+        else:
+            self._learn(None, outage)
+        finally:
+            if outage:
+                self._under_test = False
+
+    def probe_if_overdue(self, now: float) -> None:
+        if self.outage and self.is_due_for_test(now - _PROBE_GRACE):
+            self._under_test = True
+            self._probe = asyncio.create_task(self._run_probe(self.outage))
+
+    async def _run_probe(self, outage: Outage) -> None:
+        try:
+            if outage.failure.reason is not Reason.QUOTA_EXCEEDED:
+                await self._transport.probe(self.channel)
+            elif not await self._usage.has_room(self.channel, day_of(time.time())):
+                raise DeliveryError(outage.failure.reason, outage.failure.detail)
+        except DeliveryError as error:
+            self._learn(error.failure, outage)
+        except StoreUnavailableError:
+            self._learn(outage.failure, outage)
+        else:
+            self._learn(None, outage)
+        finally:
+            self._under_test = False
+
+    def _learn(self, failure: Failure | None, outage_at_start: Outage | None) -> None:
+        if self.outage is not outage_at_start:
+            return  # A mail that left before the channel's state changed brings no news of it.
+        where = {"service": self.channel.service, "channel": self.channel.name} if failure or self.outage else {}
+        if failure and failure.reason in CHANNEL_FAULTS:
+            if not self.outage:
+                log.error("channel_down", **where, reason=failure.reason.value, detail=failure.loggable_detail)
+            self.outage = outage_after(failure, self.outage, time.time())
+        elif self.outage:
+            log.info("channel_up", **where)
+            self.outage = None
+
+    async def _take_quota(self, particulars: Particulars) -> None:
+        day = await self._reservations.submit(None)
+        if day is None:
+            failure = quota_failure(self.channel)
+            raise DeliveryError(failure.reason, failure.detail)
+        particulars.reservations += ((self.channel.name, day),)
+
+    async def _reserve(self, wanted: list[None]) -> list[date | None]:
+        day = day_of(time.time())
+        granted = await self._usage.reserve(self.channel, len(wanted), day)
+        return [day if place < granted else None for place in range(len(wanted))]

@@ -1,0 +1,18 @@
+"""Telling a dead worker from a live one, without comparing clocks."""
+
+from collections.abc import Mapping
+
+# For each lease: its count of beats, and since when this worker has seen that count.
+Sightings = Mapping[str, tuple[int, float]]
+
+
+def sighted(before: Sightings, beats: Mapping[str, int], now: float) -> Sightings:
+    return {
+        lease: before[lease] if lease in before and before[lease][0] == count else (count, now)
+        for lease, count in beats.items()
+    }
+
+
+def silent(sightings: Sightings, duration: float, now: float) -> dict[str, int]:
+    """The leases that have stood still for `duration`, with the count that they stand at."""
+    return {lease: count for lease, (count, since) in sightings.items() if now - since >= duration}
