@@ -1,0 +1,110 @@
+"""Recording arrivals: new keys in one statement, and further copies under a lock."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, Executable, select, true, update
+
+from adapters.outbound.database.happenings import Note, write_notes
+from adapters.outbound.database.rows import ARRIVAL_FIELDS, OUTCOME_COLUMNS, mail_id, outcome_from
+from adapters.outbound.database.sql import batch, batch_of, insert_into, one_of, types_of
+from adapters.outbound.database.tables import deliveries, happenings
+from application.records import Arrival, Claim, Fence, Outcome, Receipt
+from domain.copies import Meaning, meaning_of_copy
+from domain.deliveries import Ending, Happening, Status
+
+Row = dict[str, Any]
+
+_NOTED_AS = {
+    Meaning.JOIN: Happening.JOINED,
+    Meaning.REPEAT: Happening.REPEATED,
+    Meaning.CONFLICT: Happening.CONFLICT,
+}
+
+
+def insert_new(connection: Connection, rows: Sequence[Row]) -> set[str]:
+    """Gives the ids that were new. Of rows that share an id, the first is the one stored."""
+    firsts = {row["id"]: row for row in reversed(rows)}
+    # In one order everywhere, so that two workers with the same keys wait for each other and never deadlock.
+    ordered = [firsts[id_] for id_ in sorted(firsts)]
+    return set(connection.execute(_insert(connection.dialect.name), batch_of(ordered)).scalars().all())
+
+
+def receipt_for_start(arrival: Arrival, row: Row, fence: Fence | None, meaning: Meaning, round_: int) -> Receipt:
+    id_ = row["id"]
+    if arrival.rejection:
+        outcome = Outcome(id_, round_, Ending(Status.REJECTED, arrival.rejection), attempts=0)
+        return Receipt(id_, meaning, round_, outcome=outcome, own_entry=True)
+    claim = None
+    if fence and arrival.claim:
+        claim = Claim(id_, fence, arrival.request, mail_id(id_, row["content_hash"]), round_)
+    return Receipt(id_, meaning, round_, claim, own_entry=True)
+
+
+def meet_copies(
+    connection: Connection, copies: Sequence[tuple[Arrival, Row]], fence: Fence | None, now: float
+) -> list[Receipt]:
+    """Call inside a transaction. Each copy meets the delivery as the copy before it left it."""
+    known = _lock(connection, {row["id"] for _, row in copies})
+    seen_entries = _entries_seen(connection, {row["id"] for _, row in copies if row["entry_id"]})
+    receipts, notes, restarted = [], [], {}
+    for arrival, row in copies:
+        id_, entry_id = row["id"], row["entry_id"]
+        stored = known[id_]
+        own_entry = entry_id is not None and entry_id == stored["entry_id"]
+        same_entry = own_entry or (id_, entry_id) in seen_entries
+        status = Status(stored["status"])
+        same_content = row["content_hash"] == stored["content_hash"]
+        meaning = meaning_of_copy(status, same_content=same_content, same_entry=same_entry)
+        if meaning is Meaning.AFRESH:
+            if status is Status.REJECTED:
+                notes.append(Note(id_, stored["ended_at"], Happening.REJECTED, stored["reason"], stored["detail"]))
+            notes.append(Note(id_, now, Happening.RETRIED_AFRESH, entry_id=stored["entry_id"]))
+            known[id_] = restarted[id_] = {"detail": None, **row, "round": stored["round"] + 1, "attempts": 0}
+            receipts.append(receipt_for_start(arrival, row, fence, meaning, stored["round"] + 1))
+            continue
+        if not same_entry:
+            notes.append(Note(id_, now, _NOTED_AS[meaning], entry_id=entry_id))
+        outcome = outcome_from(stored) if meaning is Meaning.REPEAT else None
+        receipts.append(Receipt(id_, meaning, stored["round"], outcome=outcome, own_entry=own_entry))
+    if restarted:
+        connection.execute(_restart(connection.dialect.name), batch_of(list(restarted.values())))
+    write_notes(connection, notes)
+    return receipts
+
+
+def _lock(connection: Connection, ids: set[str]) -> dict[str, Row]:
+    columns = (*OUTCOME_COLUMNS, deliveries.c.content_hash, deliveries.c.entry_id, deliveries.c.ended_at)
+    wanted = one_of(connection.dialect.name, deliveries.c.id, ids)
+    rows = connection.execute(select(*columns).where(wanted).order_by(deliveries.c.id).with_for_update())
+    return {row["id"]: dict(row) for row in rows.mappings().all()}
+
+
+def _entries_seen(connection: Connection, ids: set[str]) -> set[tuple[str, str]]:
+    if not ids:
+        return set()
+    seen = select(happenings.c.delivery_id, happenings.c.entry_id).where(
+        one_of(connection.dialect.name, happenings.c.delivery_id, ids), happenings.c.entry_id.is_not(None)
+    )
+    return {(id_, entry_id) for id_, entry_id in connection.execute(seen).all()}
+
+
+@cache
+def _insert(dialect: str) -> Executable:
+    # SQLite's grammar needs a WHERE between a SELECT and ON CONFLICT.
+    arrivals = select(batch(dialect, types_of(deliveries, ARRIVAL_FIELDS))).where(true())
+    insert = insert_into(dialect, deliveries).from_select(ARRIVAL_FIELDS, arrivals)
+    return insert.on_conflict_do_nothing(index_elements=["id"]).returning(deliveries.c.id)
+
+
+@cache
+def _restart(dialect: str) -> Executable:
+    fields = [name for name in (*ARRIVAL_FIELDS, "round", "attempts") if name != "received_at"]
+    copy = batch(dialect, types_of(deliveries, fields))
+    return (
+        update(deliveries)
+        .where(deliveries.c.id == copy.c.id)
+        .values({name: copy.c[name] for name in fields if name != "id"})
+        .values(template_revision=None, channel=None, detached=False, owes_result=False)
+    )

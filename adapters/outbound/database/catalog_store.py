@@ -1,0 +1,76 @@
+"""The catalog as a log of immutable revisions, which workers follow by its version."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Row, func, insert, select, update
+
+from adapters.outbound.database.database import Database
+from adapters.outbound.database.sql import insert_into, one_of
+from adapters.outbound.database.tables import catalog_entries, catalog_versions
+from application.ports import StaleCatalogError
+from domain.catalog import Entry, Route, Service, identity
+from domain.channels import Channel
+from domain.templates import Template
+
+_KINDS: dict[str, Any] = {"service": Service, "channel": Channel, "template": Template, "route": Route}
+_SECRET_FIELDS = {"service": "directory_token", "channel": "password"}
+
+_row = catalog_entries.c
+_VERSION = select(func.coalesce(func.max(catalog_versions.c.version), 0))
+
+
+class SqlCatalogStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def changes_since(self, version: int) -> tuple[int, list[Entry]]:
+        def work(connection: Connection) -> tuple[int, list[Entry]]:
+            present = connection.execute(_VERSION).scalar_one()
+            if present == version:
+                return version, []
+            # A save that lands between the two reads is read whole here, and harmlessly again next time.
+            changed = select(catalog_entries).where(_row.version > version, _row.is_current)
+            return present, [self._entry(row) for row in connection.execute(changed).all()]
+
+        return await self._database.read(work)
+
+    async def save(self, entries: Sequence[Entry], based_on: int, now: float) -> None:
+        dialect, version = self._database.dialect, based_on + 1
+        rows = [self._row(entry) for entry in entries]
+
+        def work(connection: Connection) -> None:
+            take_version = insert_into(dialect, catalog_versions).values(version=version, saved_at=now)
+            if not connection.scalar(take_version.on_conflict_do_nothing().returning(catalog_versions.c.version)):
+                raise StaleCatalogError
+            supersede = (
+                update(catalog_entries)
+                .where(_row.is_current, one_of(dialect, _row.identity, (row["identity"] for row in rows)))
+                .values(is_current=False, secret=None)
+                .returning(_row.identity, _row.revision)
+            )
+            latest = {row.identity: row.revision for row in connection.execute(supersede)}
+            revised = [{**row, "revision": latest.get(row["identity"], 0) + 1} for row in rows]
+            connection.execute(insert(catalog_entries).values(version=version, is_current=True), revised)
+
+        await self._database.transact(work)
+
+    def _row(self, entry: Entry) -> dict[str, Any]:
+        name = msgspec.json.encode(identity(entry)).decode()
+        fields = msgspec.to_builtins(entry)
+        fields.pop("revision", None)
+        secret = fields.pop(_SECRET_FIELDS.get(identity(entry)[0]), None)
+        sealed = None if secret is None else self._database.vault.seal(secret.encode(), name)
+        return {"identity": name, "body": msgspec.json.encode(fields).decode(), "secret": sealed}
+
+    def _entry(self, row: Row[*tuple[Any, ...]]) -> Entry:
+        kind = msgspec.json.decode(row.identity)[0]
+        entry: Entry = msgspec.json.decode(row.body, type=_KINDS[kind])
+        if isinstance(entry, Template):
+            return replace(entry, revision=row.revision)
+        if row.secret is None:
+            return entry
+        secret: dict[str, Any] = {_SECRET_FIELDS[kind]: self._database.vault.unseal(row.secret, row.identity).decode()}
+        return replace(entry, **secret)

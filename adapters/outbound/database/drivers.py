@@ -1,0 +1,104 @@
+"""Running a unit of work on either database.
+
+Units of work are plain functions of a connection. PostgreSQL runs one in a greenlet, and SQLite in a thread:
+either way the event loop pays for one hop, not one for each statement.
+"""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from enum import Enum, auto
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.ext.asyncio import create_async_engine
+
+Answer = TypeVar("Answer")
+
+_SQLITE_READERS = 3
+
+
+class Access(Enum):
+    READ = auto()
+    ONE_WRITE = auto()
+    TRANSACTION = auto()
+
+
+class Driver(Protocol):
+    dialect: str
+
+    async def run(self, work: Callable[[Connection], Answer], access: Access) -> Answer: ...
+
+    async def close(self) -> None: ...
+
+
+class PostgreSQLDriver:
+    dialect = "postgresql"
+
+    def __init__(self, url: str) -> None:
+        server_settings = {
+            "application_name": "postbridge",
+            # A plan made for a new, empty ledger would go on scanning it as it grows.
+            "plan_cache_mode": "force_custom_plan",
+            # The queue's indexes hold mostly dead rows, which only a plain index scan learns to skip.
+            "enable_bitmapscan": "off",
+            "jit": "off",
+            # A frozen worker must not keep the others from their rows.
+            "idle_in_transaction_session_timeout": "10s",
+        }
+        self._autocommit = create_async_engine(
+            "postgresql+asyncpg://",
+            # Handed over whole, so that the driver reads sslmode and its kin as libpq would.
+            connect_args={"dsn": url, "timeout": 5, "command_timeout": 30, "server_settings": server_settings},
+            isolation_level="AUTOCOMMIT",
+            pool_size=8,
+            max_overflow=4,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+        self._transactional = self._autocommit.execution_options(isolation_level="READ COMMITTED")
+
+    async def run(self, work: Callable[[Connection], Answer], access: Access) -> Answer:
+        opening = self._transactional.begin() if access is Access.TRANSACTION else self._autocommit.connect()
+        async with opening as connection:
+            return await connection.run_sync(work)
+
+    async def close(self) -> None:
+        await self._autocommit.dispose()
+
+
+class SQLiteDriver:
+    dialect = "sqlite"
+
+    def __init__(self, path: Path) -> None:
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(path)), connect_args={"timeout": 30}, hide_parameters=True
+        )
+        event.listen(self._engine, "connect", _prepare_sqlite)
+        self._writer = ThreadPoolExecutor(1, "sqlite-writer")
+        self._readers = ThreadPoolExecutor(_SQLITE_READERS, "sqlite-reader")
+
+    async def run(self, work: Callable[[Connection], Answer], access: Access) -> Answer:
+        threads = self._readers if access is Access.READ else self._writer
+        return await asyncio.get_running_loop().run_in_executor(threads, self._run, work, access)
+
+    async def close(self) -> None:
+        for threads in (self._writer, self._readers):
+            await asyncio.to_thread(threads.shutdown)
+        self._engine.dispose()
+
+    def _run(self, work: Callable[[Connection], Answer], access: Access) -> Answer:
+        with self._engine.begin() as connection:
+            if access is Access.TRANSACTION:
+                # A transaction that reads before it writes would otherwise fail rather than wait its turn.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return work(connection)
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None
+    connection.execute("PRAGMA journal_mode = WAL")
+    # A broker's message is acknowledged on the strength of a commit, so the commit must survive a power cut.
+    connection.execute("PRAGMA synchronous = FULL")

@@ -1,0 +1,60 @@
+"""Workers' leases."""
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from adapters.outbound.database.database import Database
+from adapters.outbound.database.happenings import Note, write_notes
+from adapters.outbound.database.sql import one_of
+from adapters.outbound.database.tables import deliveries, leases
+from domain.deliveries import Happening, Status
+from domain.failures import Reason
+
+_WORKER_LOST = "Its worker stopped answering, possibly after sending it. It goes again with the same Message-ID."
+
+
+class SqlLeases:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def open(self, lease: str) -> None:
+        await self._database.write(lambda c: c.execute(insert(leases).values(id=lease, beats=0)).close())
+
+    async def beat(self, lease: str) -> dict[str, int]:
+        def work(connection: Connection) -> dict[str, int]:
+            connection.execute(update(leases).where(leases.c.id == lease).values(beats=leases.c.beats + 1))
+            return {row.id: row.beats for row in connection.execute(select(leases))}
+
+        # Outside a transaction, so that a worker frozen in between holds no lock on its lease.
+        return await self._database.write(work)
+
+    async def revoke(self, lease: str, beats: int) -> None:
+        revoke = delete(leases).where(leases.c.id == lease, leases.c.beats == beats)
+        await self._database.write(lambda connection: connection.execute(revoke).close())
+
+    async def close(self, lease: str) -> None:
+        await self._database.write(lambda c: c.execute(delete(leases).where(leases.c.id == lease)).close())
+
+    async def recover(self, now: float) -> int:
+        row = deliveries.c
+        holders = select(row.lease).where(row.lease.is_not(None)).except_(select(leases.c.id))
+        closed = await self._database.read(lambda connection: connection.scalars(holders).all())
+        if not closed:
+            return 0
+
+        # By name, since a lease never reopens. "Not among the open ones" could also catch a lease opened meanwhile.
+        free = (
+            update(deliveries)
+            .where(row.lease.is_not(None), one_of(self._database.dialect, row.lease, closed))
+            .values(status=Status.PENDING.value, reason=Reason.WORKER_LOST.value, detail=_WORKER_LOST)
+            .values(possible_duplicate=True, due_at=row.received_at, lease=None)
+            .returning(row.id)
+        )
+
+        def work(connection: Connection) -> int:
+            ids = connection.scalars(free).all()
+            write_notes(
+                connection, [Note(id_, now, Happening.TAKEN_OVER, Reason.WORKER_LOST, _WORKER_LOST) for id_ in ids]
+            )
+            return len(ids)
+
+        return await self._database.transact(work)

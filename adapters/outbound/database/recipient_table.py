@@ -1,0 +1,102 @@
+"""The built-in recipient directory."""
+
+from collections.abc import Collection, Iterable
+from functools import cache, lru_cache
+from itertools import islice
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Executable, Row, select, true
+
+from adapters.outbound.database.database import Database
+from adapters.outbound.database.sql import batch, batch_of, insert_into, one_of, types_of
+from adapters.outbound.database.tables import recipients as table
+from application.group_commit import GroupCommit
+from domain.catalog import Service
+from domain.consent import Recipient
+
+_IMPORT_STEP = 5000
+_COLUMNS = [table.c[name] for name in Recipient.__dataclass_fields__]
+
+
+class SqlRecipientTable:
+    """Look-ups that are made at the same moment share a query."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._by_user: GroupCommit[tuple[str, str], list[Recipient]] = GroupCommit(
+            lambda wanted: self._look_up("user_id", wanted)
+        )
+        self._by_address: GroupCommit[tuple[str, str], list[Recipient]] = GroupCommit(
+            lambda wanted: self._look_up("folded_email", wanted)
+        )
+
+    async def find(self, service: Service, user_id: str) -> Recipient | None:
+        found = await self._by_user.submit((service.name, user_id))
+        return found[0] if found else None
+
+    async def find_by_address(self, service: str, email: str) -> list[Recipient]:
+        return await self._by_address.submit((service, email.casefold()))
+
+    async def save(self, service: str, recipients: Iterable[Recipient], fields: Collection[str] | None = None) -> int:
+        changing = {*(Recipient.__dataclass_fields__ if fields is None else fields), "email", "folded_email"}
+        upsert = _upsert(self._database.dialect, frozenset(changing - {"user_id"}))
+
+        def work(connection: Connection) -> int:
+            saved, remaining = 0, iter(recipients)
+            while rows := {each.user_id: _row(service, each) for each in islice(remaining, _IMPORT_STEP)}:
+                connection.execute(upsert, batch_of(list(rows.values())))
+                saved += len(rows)
+            return saved
+
+        return await self._database.transact(work)
+
+    async def _look_up(self, column: str, wanted: list[tuple[str, str]]) -> list[list[Recipient]]:
+        dialect = self._database.dialect
+        query = select(table.c.service, table.c[column].label("wanted"), *_COLUMNS).where(
+            one_of(dialect, table.c.service, {service for service, _ in wanted}),
+            one_of(dialect, table.c[column], {value for _, value in wanted}),
+        )
+        found: dict[tuple[str, str], list[Recipient]] = {}
+        for row in await self._database.read(lambda connection: connection.execute(query).all()):
+            found.setdefault((row[0], row[1]), []).append(_recipient(row))
+        return [found.get(each, []) for each in wanted]
+
+
+def _row(service: str, recipient: Recipient) -> dict[str, object]:
+    return {
+        "service": service,
+        "user_id": recipient.user_id,
+        "email": recipient.email,
+        "folded_email": recipient.email.casefold(),
+        "name": recipient.name,
+        "language": recipient.language,
+        "opted_out": _scopes_text(recipient.opted_out),
+        "opted_in": _scopes_text(recipient.opted_in),
+    }
+
+
+def _recipient(row: Row[*tuple[Any, ...]]) -> Recipient:
+    *_, user_id, email, name, language, opted_out, opted_in = row
+    return Recipient(user_id, email, name, language, _scopes(opted_out), _scopes(opted_in))
+
+
+@lru_cache(maxsize=256)
+def _scopes_text(scopes: frozenset[str]) -> str:
+    return msgspec.json.encode(sorted(scopes)).decode()
+
+
+@lru_cache(maxsize=256)
+def _scopes(text: str) -> frozenset[str]:
+    return msgspec.json.decode(text, type=frozenset[str])
+
+
+@cache
+def _upsert(dialect: str, changing: frozenset[str]) -> Executable:
+    names = table.c.keys()
+    insert = insert_into(dialect, table).from_select(
+        names, select(batch(dialect, types_of(table, names))).where(true())
+    )
+    return insert.on_conflict_do_update(
+        index_elements=list(table.primary_key), set_={name: insert.excluded[name] for name in sorted(changing)}
+    )

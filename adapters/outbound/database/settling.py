@@ -1,0 +1,100 @@
+"""Recording what came of attempts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+from functools import cache
+
+from sqlalchemy import Boolean, Connection, Executable, Integer, case, func, null, or_, update
+
+from adapters.outbound.database.happenings import Note, write_notes
+from adapters.outbound.database.sql import batch, batch_of, types_of
+from adapters.outbound.database.tables import deliveries
+from adapters.outbound.database.usage import add_usage
+from application.records import Settlement
+from domain.deliveries import Happening, Status
+from domain.failures import Reason
+from domain.quotas import day_of
+
+_REPLACED = ("status", "reason", "detail", "due_at", "ended_at")
+_LEARNED = ("recipient", "template", "language", "template_revision", "channel")
+
+
+def settle(connection: Connection, settlements: Sequence[Settlement], now: float) -> list[bool]:
+    """Call inside a transaction: a mail is marked sent and counted, or neither."""
+    rows = [_row(settlement, now) for settlement in settlements]
+    changed = connection.execute(_update(connection.dialect.name), batch_of(rows)).all()
+    standing = {(id_, fence) for id_, fence in changed}
+    stood = [(row["id"], row["fence"]) in standing for row in rows]
+    recorded = [settlement for settlement, stands in zip(settlements, stood, strict=True) if stands]
+    write_notes(connection, [note for settlement in recorded if (note := _note(settlement, now))])
+    add_usage(connection, *_usage(recorded, day_of(now)))
+    return stood
+
+
+def _row(settlement: Settlement, now: float) -> dict[str, object]:
+    claim, verdict, particulars = settlement.claim, settlement.verdict, settlement.particulars
+    failure, pending = verdict.failure, verdict.status is Status.PENDING
+    return {
+        "id": claim.delivery_id,
+        "fence": str(claim.fence),
+        "status": verdict.status,
+        "reason": failure.reason if failure else Reason.QUEUED if pending else None,
+        "detail": failure.detail if failure else particulars.relay_reply,
+        "due_at": verdict.due_at,
+        "ended_at": None if pending else now,
+        "spent": int(verdict.spends_attempt),
+        "may_have_arrived": verdict.may_have_arrived,
+        "recipient": particulars.recipient,
+        "template": particulars.template,
+        "language": particulars.language,
+        "template_revision": particulars.template_revision,
+        "channel": particulars.channel,
+    }
+
+
+def _note(settlement: Settlement, now: float) -> Note | None:
+    """A rejection stands on the delivery's own row until something replaces it, as a sending does."""
+    verdict, failure = settlement.verdict, settlement.verdict.failure
+    if failure is None or not verdict.spends_attempt or verdict.status is Status.REJECTED:
+        return None
+    what = Happening.ATTEMPT_FAILED if verdict.status is Status.PENDING else Happening(verdict.status)
+    return Note(settlement.claim.delivery_id, now, what, failure.reason, failure.detail, settlement.particulars.channel)
+
+
+def _usage(
+    settlements: Sequence[Settlement], today: date
+) -> tuple[Counter[tuple[str, str, date]], Counter[tuple[str, str, date]]]:
+    sent: Counter[tuple[str, str, date]] = Counter()
+    reserved: Counter[tuple[str, str, date]] = Counter()
+    for settlement in settlements:
+        service, channel, day = settlement.claim.request.service, settlement.particulars.channel, today
+        for reserved_channel, reserved_day in settlement.particulars.reservations:
+            if reserved_channel == channel:
+                day = reserved_day
+                if settlement.verdict.may_have_arrived:
+                    continue  # The provider may have counted it, so the quota stays taken.
+            reserved[service, reserved_channel, reserved_day] -= 1
+        if channel and settlement.verdict.status is Status.SENT:
+            sent[service, channel, day] += 1
+    return sent, reserved
+
+
+@cache
+def _update(dialect: str) -> Executable:
+    types = types_of(deliveries, ("id", "fence", *_REPLACED, *_LEARNED))
+    news = batch(dialect, {**types, "spent": Integer(), "may_have_arrived": Boolean()}).c
+    row = deliveries.c
+    return (
+        update(deliveries)
+        .where(row.id == news.id, row.fence == news.fence, row.status == Status.SENDING.value)
+        .values({name: news[name] for name in _REPLACED})
+        .values({name: func.coalesce(news[name], row[name]) for name in _LEARNED})
+        .values(
+            lease=null(),
+            attempts=row.attempts + news.spent,
+            possible_duplicate=or_(row.possible_duplicate, news.may_have_arrived),
+            payload=case((news.status == Status.SENT.value, null()), else_=row.payload),
+        )
+        .returning(row.id, row.fence)
+    )

@@ -1,0 +1,48 @@
+"""The few places where the two dialects differ."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+from sqlalchemy import JSON, ColumnElement, FromClause, Select, Table, Text, bindparam, cast, column, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.types import TypeEngine
+
+_encode = msgspec.json.Encoder().encode
+
+
+def insert_into(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
+    return postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+
+
+def batch(dialect: str, types: Mapping[str, TypeEngine[Any]]) -> FromClause:
+    """Many rows as one table, filled by `batch_of`. A key that a row leaves out is NULL.
+
+    They travel as one JSON parameter. So a statement has the same text for any number of rows, and costs
+    Python a microsecond a row rather than one a value.
+    """
+    rows = bindparam("rows", type_=Text)
+    if dialect == "postgresql":
+        columns = (column(name, type_) for name, type_ in types.items())
+        records = func.json_to_recordset(cast(rows, JSON)).table_valued(*columns)
+        return records.render_derived(name="batch", with_types=True)
+    each = func.json_each(rows).table_valued("value")
+    values = (func.json_extract(each.c.value, f"$.{name}", type_=type_).label(name) for name, type_ in types.items())
+    return select(*values).select_from(each).subquery("batch")
+
+
+def types_of(table: Table, names: Iterable[str]) -> dict[str, TypeEngine[Any]]:
+    return {name: table.c[name].type for name in names}
+
+
+def batch_of(rows: object) -> dict[str, object]:
+    return {"rows": _encode(rows).decode()}
+
+
+def one_of(dialect: str, target: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bool]:
+    """`target IN (...)`, for any number of values."""
+    listed = bindparam(None, list(values), type_=postgresql.ARRAY(Text) if dialect == "postgresql" else JSON)
+    if dialect == "postgresql":
+        return target == func.any(listed)
+    each: Select[Any] = select(func.json_each(listed).table_valued("value"))
+    return target.in_(each)

@@ -1,0 +1,29 @@
+"""How far each Redis stream has been dealt with, kept where Redis cannot lose it."""
+
+from collections.abc import Collection
+
+from sqlalchemy import select
+
+from adapters.outbound.database.database import Database
+from adapters.outbound.database.sql import insert_into, one_of
+from adapters.outbound.database.tables import deliveries, stream_positions
+
+
+class SqlStreamPositions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def load(self, stream: str) -> str | None:
+        query = select(stream_positions.c.entry_id).where(stream_positions.c.stream == stream)
+        saved: str | None = await self._database.read(lambda connection: connection.scalar(query))
+        return saved
+
+    async def save(self, stream: str, entry_id: str) -> None:
+        insert = insert_into(self._database.dialect, stream_positions).values(stream=stream, entry_id=entry_id)
+        upsert = insert.on_conflict_do_update(index_elements=["stream"], set_={"entry_id": entry_id})
+        await self._database.write(lambda connection: connection.execute(upsert).close())
+
+    async def recorded(self, entry_ids: Collection[str]) -> set[str]:
+        entry_id = deliveries.c.entry_id
+        query = select(entry_id).where(entry_id.is_not(None), one_of(self._database.dialect, entry_id, entry_ids))
+        return await self._database.read(lambda connection: set(connection.scalars(query)))

@@ -1,0 +1,73 @@
+"""Usage counters and quota, by channel and day."""
+
+from collections.abc import Mapping
+from datetime import date
+from functools import cache
+
+from sqlalchemy import ColumnElement, Connection, Executable, case, func, select
+
+from adapters.outbound.database.database import Database
+from adapters.outbound.database.sql import insert_into
+from adapters.outbound.database.tables import usage
+from domain.channels import Channel
+from domain.quotas import Usage, allowance
+
+# A service, a channel's name and a day.
+Counts = Mapping[tuple[str, str, date], int]
+
+
+class SqlUsageCounters:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def reserve(self, channel: Channel, wanted: int, day: date) -> int:
+        def work(connection: Connection) -> int:
+            # Writing to the month's first row locks it: workers take turns, on either side of midnight.
+            add_usage(connection, {}, {(channel.service, channel.name, day.replace(day=1)): 0})
+            granted = allowance(channel, _total(connection, channel, day, usage.c.sent + usage.c.reserved), wanted)
+            if granted:
+                add_usage(connection, {}, {(channel.service, channel.name, day): granted})
+            return granted
+
+        return await self._database.transact(work)
+
+    async def has_room(self, channel: Channel, day: date) -> bool:
+        taken = usage.c.sent + usage.c.reserved
+        return allowance(channel, await self._database.read(lambda c: _total(c, channel, day, taken)), 1) > 0
+
+    async def sent(self, channel: Channel, day: date) -> Usage:
+        return await self._database.read(lambda connection: _total(connection, channel, day, usage.c.sent))
+
+
+def add_usage(connection: Connection, sent: Counts, reserved: Counts) -> None:
+    # In one order everywhere, so that two workers cannot deadlock.
+    rows = [
+        {
+            "service": key[0],
+            "channel": key[1],
+            "day": key[2],
+            "sent": sent.get(key, 0),
+            "reserved": reserved.get(key, 0),
+        }
+        for key in sorted({*sent, *reserved})
+    ]
+    if rows:
+        connection.execute(_add(connection.dialect.name), rows)
+
+
+def _total(connection: Connection, channel: Channel, day: date, amount: ColumnElement[int]) -> Usage:
+    today, this_month = connection.execute(
+        select(func.sum(case((usage.c.day == day, amount))), func.sum(amount)).where(
+            usage.c.service == channel.service, usage.c.channel == channel.name, usage.c.day >= day.replace(day=1)
+        )
+    ).one()
+    return Usage(int(today or 0), int(this_month or 0))
+
+
+@cache
+def _add(dialect: str) -> Executable:
+    insert = insert_into(dialect, usage)
+    return insert.on_conflict_do_update(
+        index_elements=list(usage.primary_key),
+        set_={"sent": usage.c.sent + insert.excluded.sent, "reserved": usage.c.reserved + insert.excluded.reserved},
+    )

@@ -1,0 +1,64 @@
+"""Encryption at rest and keyed hashes.
+
+Both use a permanent random key, which the secret key only wraps. So a new secret key changes no hash, and no
+old idempotency key becomes new again.
+"""
+
+import hashlib
+import os
+
+import pybase64
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+_NONCE_BYTES = 12
+_SALT_BYTES = 12
+
+
+class WrongSecretKeyError(Exception):
+    pass
+
+
+class Vault:
+    def __init__(self, key: bytes) -> None:
+        self._hasher = hashlib.blake2b(key=_derive(key, b"hash"), digest_size=16)
+        self._subkeys = hashlib.blake2b(key=_derive(key, b"seal"), digest_size=32)
+
+    @classmethod
+    def new_wrapped_key(cls, secret_key: str) -> str:
+        return cls(secret_key.encode()).seal(os.urandom(32), "keyring")
+
+    @classmethod
+    def unwrap(cls, wrapped_key: str, secret_key: str) -> "Vault":
+        try:
+            return cls(cls(secret_key.encode()).unseal(wrapped_key, "keyring"))
+        except InvalidTag:
+            raise WrongSecretKeyError from None
+
+    def digest(self, data: bytes) -> str:
+        hasher = self._hasher.copy()
+        hasher.update(data)
+        return hasher.hexdigest()
+
+    def seal(self, plain: bytes, owner: str) -> str:
+        """Opens only for the same `owner`, so that a sealed value cannot be moved to another row."""
+        head = os.urandom(_SALT_BYTES + _NONCE_BYTES)
+        sealed = self._cipher(head).encrypt(head[_SALT_BYTES:], plain, owner.encode())
+        return pybase64.b64encode_as_string(head + sealed)
+
+    def unseal(self, sealed: str, owner: str) -> bytes:
+        raw = pybase64.b64decode(sealed)
+        head, body = raw[: _SALT_BYTES + _NONCE_BYTES], raw[_SALT_BYTES + _NONCE_BYTES :]
+        return self._cipher(head).decrypt(head[_SALT_BYTES:], body, owner.encode())
+
+    def _cipher(self, head: bytes) -> AESGCM:
+        # Random nonces are safe for 2**32 values under one key, which a busy ledger would pass in weeks.
+        subkey = self._subkeys.copy()
+        subkey.update(head[:_SALT_BYTES])
+        return AESGCM(subkey.digest())
+
+
+def _derive(key: bytes, purpose: bytes) -> bytes:
+    return HKDF(SHA256(), length=32, salt=None, info=b"postbridge " + purpose).derive(key)
