@@ -1,0 +1,1 @@
+"""ItemTracker's requests, from RabbitMQ."""

@@ -1,0 +1,50 @@
+"""Settling a channel's messages in as few frames as is safe."""
+
+import asyncio
+from typing import NoReturn
+
+from aiormq.abc import AbstractChannel
+
+
+class Acknowledger:
+    """Belongs to one channel: delivery tags mean nothing on the next."""
+
+    def __init__(self, channel: AbstractChannel) -> None:
+        self._channel = channel
+        # In the order of delivery, which is that of the tags.
+        self._unsettled: dict[int, None] = {}
+        self._acks: list[int] = []
+        self._nacks: list[int] = []
+        self._has_work = asyncio.Event()
+
+    @property
+    def is_open(self) -> bool:
+        return not self._channel.is_closed
+
+    def delivered(self, tag: int) -> None:
+        self._unsettled[tag] = None
+
+    def settle(self, tag: int, *, accepted: bool) -> None:
+        del self._unsettled[tag]
+        (self._acks if accepted else self._nacks).append(tag)
+        self._has_work.set()
+
+    async def keep_flushing(self) -> NoReturn:
+        while True:
+            await self._has_work.wait()
+            self._has_work.clear()
+            await self.flush()
+
+    async def flush(self) -> None:
+        acks, nacks, self._acks, self._nacks = self._acks, self._nacks, [], []
+        # One ack may stand for many only below the oldest message that is still being worked on.
+        oldest_unsettled = next(iter(self._unsettled), None)
+        unbroken = [tag for tag in acks if oldest_unsettled is None or tag < oldest_unsettled]
+        beyond = [tag for tag in acks if oldest_unsettled is not None and tag > oldest_unsettled]
+        # Nacks first, or the one ack would cover them.
+        for tag in nacks:
+            await self._channel.basic_nack(tag, requeue=False, wait=False)
+        if unbroken:
+            await self._channel.basic_ack(max(unbroken), multiple=True, wait=False)
+        for tag in beyond:
+            await self._channel.basic_ack(tag, wait=False)

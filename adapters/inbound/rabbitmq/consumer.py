@@ -1,0 +1,141 @@
+"""Consuming the request queue: record first, acknowledge last."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn
+
+import aio_pika
+import structlog
+from aio_pika.abc import AbstractConnection
+from aiormq.abc import AbstractChannel, DeliveredMessage
+from aiormq.exceptions import AuthenticationError, ChannelNotFoundEntity, ProbableAuthenticationError
+
+from adapters.inbound.rabbitmq import lenient_frames
+from adapters.inbound.rabbitmq.acknowledging import Acknowledger
+from adapters.inbound.rabbitmq.decoding import decode
+from application.endings import Endings
+from application.health import Health
+from application.intake import Intake
+from application.journal import about
+from application.outlasting import reconnecting
+from application.ports import ResultPublisher
+from application.records import Receipt, Result
+from domain.copies import Meaning
+from domain.deliveries import UNSUCCESSFUL, Ending
+from domain.requests import Request
+from postbridge_sdk.send_email import QUEUE
+
+log = structlog.get_logger()
+
+_CONSUMER_TAG = "postbridge"
+_PATIENCE = 5.0
+
+
+class RabbitMQConsumer:
+    name = "rabbitmq"
+
+    def __init__(
+        self, url: str, prefetch: int, intake: Intake, endings: Endings, results: ResultPublisher, health: Health
+    ) -> None:
+        self._url = url
+        self._prefetch = prefetch
+        self._intake = intake
+        self._endings = endings
+        self._results = results
+        self._health = health
+        self._channel: AbstractChannel | None = None
+        self._is_taking = True
+        self._has_warned_of_transience = False
+
+    async def run(self) -> NoReturn:
+        """Consumes until cancelled, and then sends the acknowledgements that are due."""
+        lenient_frames.install()
+        await reconnecting(self._consume, lambda error: self._health.failing(self.name, _explain(error)))
+
+    async def stop_taking(self) -> None:
+        self._is_taking = False
+        if self._channel:
+            with suppress(Exception):
+                await self._channel.basic_cancel(_CONSUMER_TAG, timeout=_PATIENCE)
+
+    async def _consume(self) -> None:
+        if not self._is_taking:
+            return
+        connection = await aio_pika.connect(
+            self._url, timeout=_PATIENCE, client_properties={"connection_name": "postbridge intake"}
+        )
+        try:
+            self._channel = channel = await _open_queue(connection)
+            await self._consume_on(channel)
+        finally:
+            self._channel = None
+            with suppress(Exception):
+                await asyncio.wait_for(connection.close(), _PATIENCE)
+
+    async def _consume_on(self, channel: AbstractChannel) -> None:
+        acknowledger, broken = Acknowledger(channel), asyncio.Event()
+        # The broker cancels a consumer whose queue is deleted, and leaves the channel open.
+        channel.on_consumer_cancel_callbacks.add(lambda _frame: broken.set())
+        channel.closing.add_done_callback(lambda _closing: broken.set())
+        await channel.basic_qos(prefetch_count=self._prefetch)
+        await channel.basic_consume(QUEUE, partial(self._take, acknowledger), consumer_tag=_CONSUMER_TAG)
+        self._health.working(self.name)
+
+        flusher = asyncio.create_task(acknowledger.keep_flushing())
+        flusher.add_done_callback(lambda _task: broken.set())
+        try:
+            await broken.wait()
+            raise ConnectionError
+        finally:
+            flusher.cancel()
+            await asyncio.gather(flusher, return_exceptions=True)
+            with suppress(Exception):
+                await acknowledger.flush()
+                await asyncio.wait_for(channel.close(), _PATIENCE)
+
+    async def _take(self, acknowledger: Acknowledger, message: DeliveredMessage) -> None:
+        tag, properties = message.delivery_tag, message.header.properties
+        assert tag is not None
+        acknowledger.delivered(tag)
+        if properties.delivery_mode != aio_pika.DeliveryMode.PERSISTENT and not self._has_warned_of_transience:
+            self._has_warned_of_transience = True
+            log.warning("transient_requests", advice="Publish persistent messages: a broker restart drops the others.")
+        request = decode(message.body, properties.message_type, properties.message_id)
+        self._intake.record(request).add_done_callback(partial(self._on_recorded, acknowledger, tag, request))
+
+    def _on_recorded(
+        self, acknowledger: Acknowledger, tag: int, request: Request, done: asyncio.Future[Receipt]
+    ) -> None:
+        if error := done.exception():
+            # It stays unsettled, and so with the broker.
+            log.error("recording_crashed", **about(request), exc_info=error)
+        elif (receipt := done.result()).meaning is Meaning.CONFLICT:
+            self._answer(acknowledger, tag, request, None)
+        else:
+            self._endings.watch(receipt, lambda outcome: self._answer(acknowledger, tag, request, outcome.ending))
+
+    def _answer(self, acknowledger: Acknowledger, tag: int, request: Request, ending: Ending | None) -> None:
+        if not acknowledger.is_open:
+            return  # The broker delivers the message again, and that copy gets the answer.
+        if request.origin.reply_to:
+            self._results.publish(Result(request.origin, request.service, request.template, ending))
+        acknowledger.settle(tag, accepted=ending is None or ending.status not in UNSUCCESSFUL)
+
+
+async def _open_queue(connection: AbstractConnection) -> AbstractChannel:
+    """The queue is used as its producer declared it. Declaring it again with other arguments would be refused."""
+    channel = await connection.channel(publisher_confirms=False)
+    try:
+        await channel.declare_queue(QUEUE, passive=True)
+    except ChannelNotFoundEntity:
+        channel = await connection.channel(publisher_confirms=False)
+        await channel.declare_queue(QUEUE, durable=True)
+    # aio-pika's own message objects cost time, and raise for properties that a producer is free to send.
+    return await channel.get_underlay_channel()
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, AuthenticationError | ProbableAuthenticationError):
+        return "RabbitMQ refused the login: check POSTBRIDGE_RABBITMQ_URL"
+    return f"not consuming from RabbitMQ ({type(error).__name__})"

@@ -1,0 +1,1 @@
+"""The Job's events, from a Redis Stream."""

@@ -1,0 +1,172 @@
+"""Consuming the event stream.
+
+Entries move into the ledger as fast as they come, whatever SMTP is doing, because producers trim the stream
+whether or not it has been read. Nothing is kept in memory for an entry that waits: whichever worker ends its
+delivery settles it. Reading an entry twice is harmless, and that is the net under every other path.
+"""
+
+import asyncio
+import secrets
+import socket
+import time
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn
+
+import structlog
+from redis.exceptions import AuthenticationError
+
+from adapters.inbound.redis_streams.decoding import decode, entry_of
+from adapters.inbound.redis_streams.settling import Settler
+from adapters.inbound.redis_streams.starting import ensure_group
+from application.endings import Endings
+from application.health import Health
+from application.intake import Intake
+from application.journal import about
+from application.lease import Lease
+from application.outlasting import reconnecting, until_stored
+from application.ports import StoreUnavailableError, StreamPositions
+from application.records import Claim, Outcome, Receipt
+from domain.copies import Meaning
+from domain.requests import Source
+from postbridge_sdk import NOTIFY_DEAD_STREAM, NOTIFY_EVENTS_STREAM
+from postbridge_sdk.streams import ConsumerGroup, Entry, StartError, connect
+
+log = structlog.get_logger()
+
+_PAGE = 200
+_BLOCK_SECONDS = 1.0
+_SAVE_SECONDS = 1.0
+_LONGEST_SWEEP_PAUSE = 2.0
+# Copies beyond this many are settled when they are next claimed.
+_MOST_WATCHED_COPIES = 1000
+_FORGET_CONSUMERS_AFTER = 3600.0
+
+
+class RedisConsumer:
+    name = "redis"
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        service: str,
+        group: str,
+        start: str | None,
+        claim_idle: float,
+        intake: Intake,
+        endings: Endings,
+        positions: StreamPositions,
+        lease: Lease,
+        health: Health,
+    ) -> None:
+        self._redis = connect(url)
+        consumer = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+        self._group = ConsumerGroup(
+            self._redis, stream=NOTIFY_EVENTS_STREAM, group=group, consumer=consumer, dead_stream=NOTIFY_DEAD_STREAM
+        )
+        self._settler = Settler(self._group)
+        self._service = service
+        self._start = start
+        self._claim_idle = claim_idle
+        self._intake = intake
+        self._endings = endings
+        self._positions = positions
+        self._lease = lease
+        self._health = health
+        self._watched_copies: set[str] = set()
+        self._hurry_until = 0.0
+        self._is_taking = True
+
+    async def run(self) -> NoReturn:
+        """Consumes until cancelled, and then settles the entries that have ended."""
+        self._endings.listen(self._on_ending)
+        self._lease.on_takeover(self._hurry)
+        try:
+            await reconnecting(self._consume, lambda error: self._health.failing(self.name, _explain(error)))
+        finally:
+            with suppress(Exception):
+                await asyncio.wait_for(self._settler.flush(), 5)
+            await self._redis.aclose()
+
+    async def stop_taking(self) -> None:
+        self._is_taking = False
+
+    async def _consume(self) -> None:
+        await ensure_group(self._group, self._positions, self._start)
+        await self._group.forget_idle_consumers(_FORGET_CONSUMERS_AFTER)
+        self._health.working(self.name)
+        self._hurry()
+        chores = (self._read(), self._sweep(), self._save_position(), self._settler.keep_flushing())
+        tasks = [asyncio.create_task(chore) for chore in chores]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    async def _read(self) -> None:
+        while self._is_taking:
+            batch = await self._group.read(_PAGE, _BLOCK_SECONDS)
+            if batch.trimmed:
+                log.error("entries_trimmed_unread", entries=batch.trimmed, advice="Raise the producers' MAXLEN.")
+            await self._take(batch.entries)
+
+    def _hurry(self) -> None:
+        """A reader has just died or lost its connection, and may have left entries that it never recorded."""
+        self._hurry_until = time.monotonic() + self._lease.duration
+
+    async def _sweep(self) -> None:
+        while self._is_taking:
+            hurried = time.monotonic() < self._hurry_until
+            idle = min(self._claim_idle, self._lease.duration / 2) if hurried else self._claim_idle
+            async for entries, trimmed in self._group.claim_idle(idle, _PAGE):
+                await self._take(entries)
+                if trimmed:
+                    recorded = await until_stored(partial(self._positions.recorded, trimmed))
+                    if lost := len(set(trimmed) - recorded):
+                        log.error("entries_trimmed_unrecorded", entries=lost, advice="Raise the producers' MAXLEN.")
+            await asyncio.sleep(min(idle / 2, _LONGEST_SWEEP_PAUSE))
+
+    async def _save_position(self) -> NoReturn:
+        saved = None
+        while True:
+            position = await self._group.settled_position()
+            if position and position != saved:
+                with suppress(StoreUnavailableError):
+                    await self._positions.save(self._group.stream, position)
+                    saved = position
+            await asyncio.sleep(_SAVE_SECONDS)
+
+    async def _take(self, entries: list[Entry]) -> None:
+        requests = [decode(entry, self._service) for entry in entries]
+        receipts = await asyncio.gather(*map(self._intake.record, requests), return_exceptions=True)
+        for entry, request, receipt in zip(entries, requests, receipts, strict=True):
+            if isinstance(receipt, BaseException):
+                log.error("recording_crashed", **about(request), exc_info=receipt)
+            elif receipt.outcome or receipt.meaning is Meaning.CONFLICT:
+                self._settler.settle(entry, receipt.outcome)
+            elif not receipt.own_entry:
+                self._watch_copy(entry, receipt)
+
+    def _watch_copy(self, entry: Entry, receipt: Receipt) -> None:
+        def settle(outcome: Outcome) -> None:
+            self._watched_copies.remove(entry.id)
+            self._settler.settle(entry, outcome)
+
+        if entry.id not in self._watched_copies and len(self._watched_copies) < _MOST_WATCHED_COPIES:
+            self._watched_copies.add(entry.id)
+            self._endings.watch(receipt, settle)
+
+    def _on_ending(self, claim: Claim, outcome: Outcome) -> None:
+        if claim.request.origin.source is Source.REDIS and not claim.detached:
+            self._settler.settle(entry_of(claim.request), outcome)
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, StartError | StoreUnavailableError):
+        return str(error)
+    if isinstance(error, AuthenticationError):
+        return "Redis refused the login: check POSTBRIDGE_REDIS_URL"
+    return f"not consuming from Redis ({type(error).__name__})"

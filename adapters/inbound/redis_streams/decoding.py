@@ -1,0 +1,47 @@
+"""Between a stream entry and a request."""
+
+from itertools import chain
+
+from domain.catalog import Route
+from domain.consent import Category
+from domain.failures import Failure, Reason
+from domain.requests import Event, Invalid, Origin, Request, Source
+from domain.variables import WrittenNumber
+from postbridge_sdk import MAX_MESSAGE_BYTES, NOTIFY_ROUTES, WireError, parse_entry
+from postbridge_sdk.streams import Entry
+
+
+def decode(entry: Entry, service: str) -> Request:
+    """Never raises: an entry that breaks the contract is a request too, to be recorded as rejected."""
+    # Kept for the dead stream, since the producers may have trimmed the entry by the time it fails.
+    original = tuple(chain.from_iterable(entry.fields.items()))
+    try:
+        event = parse_entry(entry.fields, parse_float=WrittenNumber)
+    except WireError as error:
+        shown = error.salvaged
+        return Request(
+            service,
+            shown.get("idempotency_key", ""),
+            Invalid(Failure(Reason(error.cause), str(error))),
+            _origin(entry, shown.get("type"), shown.get("id")),
+            tuple(part[:MAX_MESSAGE_BYTES] for part in original),
+        )
+    content = Event(event.type, event.recipient_user_id, event.data)
+    return Request(service, event.idempotency_key, content, _origin(entry, event.type, event.id), original)
+
+
+def entry_of(request: Request) -> Entry:
+    names, values = request.original[::2], request.original[1::2]
+    return Entry(request.origin.entry_id or "", dict(zip(names, values, strict=True)))
+
+
+def built_in_routes(service: str) -> list[Route]:
+    return [
+        Route(service, event, route.template, Category(route.category), route.topic)
+        for event, route in NOTIFY_ROUTES.items()
+    ]
+
+
+def _origin(entry: Entry, event_type: str | None, event_id: str | None) -> Origin:
+    # An event's id is what its producer traces it by.
+    return Origin(Source.REDIS, event_type, event_id, correlation_id=event_id, entry_id=entry.id)

@@ -1,0 +1,1 @@
+"""Results for producers, over RabbitMQ."""
