@@ -1,0 +1,35 @@
+"""The `postbridge` command."""
+
+from typing import Annotated
+
+import typer
+
+from entrypoints.commands import catalog, deliveries, service
+
+# Plain help is quicker than Rich's, and a pretty trace would print local variables.
+cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+cli.add_typer(service.commands)
+cli.add_typer(catalog.commands)
+cli.add_typer(catalog.recipient_commands, name="recipients")
+cli.add_typer(deliveries.commands, name="deliveries")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"postbridge {version('postbridge')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Transactional e-mail: recorded first, sent once, explained after."""
+
+
+def main() -> None:
+    cli()

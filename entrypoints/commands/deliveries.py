@@ -1,0 +1,168 @@
+"""Looking into the ledger, and acting on it."""
+
+import sys
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from domain.deliveries import Status
+from domain.failures import Reason
+from entrypoints.commands.running import with_app
+from entrypoints.errors import UsageError
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from application.operations import BulkAction
+    from application.ports import History
+    from application.records import DeliveryFilter
+    from entrypoints.container import App
+
+commands = typer.Typer(help="Find, explain, replay and cancel deliveries.", no_args_is_help=True)
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def _moment(text: str) -> float:
+    amount, unit = text[:-1], text[-1:]
+    try:
+        if unit in _SECONDS_IN:
+            return datetime.now(UTC).timestamp() - float(amount) * _SECONDS_IN[unit]
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter("give an age such as 90m, 2h or 7d, or a time such as 2027-01-02T10:00") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Deliveries, in place of filters.")]
+OfStatus = Annotated[list[Status] | None, typer.Option("--status", help="Only in this state; may be repeated.")]
+OfService = Annotated[str | None, typer.Option("--service", help="Only of this service.")]
+OfTemplate = Annotated[str | None, typer.Option("--template", help="Only with this template.")]
+OfReason = Annotated[Reason | None, typer.Option("--reason", metavar="REASON", help="Only with this reason.")]
+Since = Annotated[float | None, typer.Option(parser=_moment, metavar="WHEN", help="Received since: 2h, or a UTC time.")]
+Until = Annotated[float | None, typer.Option(parser=_moment, metavar="WHEN", help="Received before.")]
+AsJson = Annotated[bool, typer.Option("--json", help="One JSON object a line.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say how many match.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+@commands.command("list", epilog="Example: postbridge deliveries list --status failed --since 2h")
+def list_deliveries(
+    status: OfStatus = None,
+    service: OfService = None,
+    template: OfTemplate = None,
+    reason: OfReason = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="At most this many [default: 50, or all with --json].")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List deliveries, newest first."""
+    from application.records import DeliveryFilter
+    from entrypoints.commands.presenting import json_line, print_table
+
+    matching = DeliveryFilter((), tuple(status or ()), service, template, reason, since, until)
+
+    async def work(app: "App") -> None:
+        if as_json:
+            async for delivery in app.history.find(matching, limit):
+                sys.stdout.buffer.write(json_line(delivery))
+        else:
+            print_table([delivery async for delivery in app.history.find(matching, limit or 50)])
+
+    with_app(work)
+
+
+@commands.command(epilog="Example: postbridge deliveries show 9f2c41d07be35a6c8d10e4f7a2b9c035")
+def show(delivery_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson = False) -> None:
+    """Explain one delivery: what came in, each attempt, and how it ended."""
+    from entrypoints.commands.presenting import json_line, print_story
+
+    async def work(app: "App") -> None:
+        found = await app.history.get(delivery_id)
+        if found is None:
+            raise UsageError(f"There is no delivery {delivery_id}. `postbridge deliveries list` shows their ids.")
+        if as_json:
+            sys.stdout.buffer.write(json_line(*found))
+        else:
+            print_story(*found)
+
+    with_app(work)
+
+
+@commands.command(epilog="Example: postbridge deliveries replay --reason connection_refused --since 2h")
+def replay(
+    ids: Ids = None,
+    status: OfStatus = None,
+    service: OfService = None,
+    template: OfTemplate = None,
+    reason: OfReason = None,
+    since: Since = None,
+    until: Until = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+) -> None:
+    """Try failed deliveries again, with today's catalog. Each gets a fresh result."""
+    from application.operations import replaying
+    from application.records import DeliveryFilter
+
+    matching = DeliveryFilter(tuple(ids or ()), tuple(status or ()), service, template, reason, since, until)
+    with_app(lambda app: _act(app, replaying, matching, "replayed", dry_run=dry_run, yes=yes))
+
+
+@commands.command(epilog="Example: postbridge deliveries cancel --template PasswordReset --until 1h")
+def cancel(
+    ids: Ids = None,
+    status: OfStatus = None,
+    service: OfService = None,
+    template: OfTemplate = None,
+    reason: OfReason = None,
+    since: Since = None,
+    until: Until = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+) -> None:
+    """Stop deliveries that are still pending."""
+    from application.operations import cancelling
+    from application.records import DeliveryFilter
+
+    if set(status or ()) - {Status.PENDING}:
+        raise typer.BadParameter("only pending deliveries can be cancelled", param_hint="--status")
+    matching = DeliveryFilter(tuple(ids or ()), (), service, template, reason, since, until)
+    with_app(lambda app: _act(app, cancelling, matching, "cancelled", dry_run=dry_run, yes=yes))
+
+
+async def _act(
+    app: "App",
+    plan: "Callable[[History, DeliveryFilter], BulkAction]",
+    matching: "DeliveryFilter",
+    done: str,
+    *,
+    dry_run: bool,
+    yes: bool,
+) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    action = plan(app.history, matching)
+    for delivery_id in matching.ids:
+        if not await plan(app.history, type(matching)(ids=(delivery_id,))).count():
+            found = await app.history.get(delivery_id)
+            state = f"is {found[0].status}, and cannot be {done}" if found else "does not exist"
+            raise UsageError(f"Delivery {delivery_id} {state}.")
+    total = await action.count()
+    if dry_run or not total:
+        typer.echo(f"{total:,} would be {done}.")
+        return
+    if not (yes or matching.ids):
+        typer.confirm(f"{total:,} will be {done}. Go on?", abort=True)
+    changed, console = 0, Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task(done, total=total)
+        async for step in action.steps():
+            changed += step
+            progress.update(bar, completed=changed)
+    typer.echo(f"{changed:,} {done}.")

@@ -1,0 +1,69 @@
+"""Deliveries on a terminal, and as JSON."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from domain.deliveries import Delivery, Status, TimelineEntry
+
+_COLOURS = {Status.SENT: "green", Status.FAILED: "red", Status.REJECTED: "red", Status.PENDING: "yellow"}
+
+
+def json_line(delivery: Delivery, timeline: Sequence[TimelineEntry] | None = None) -> bytes:
+    fields = _fields(delivery)
+    if timeline is not None:
+        fields["timeline"] = [_fields(entry) for entry in timeline]
+    return msgspec.json.encode(fields) + b"\n"
+
+
+def print_table(deliveries: Sequence[Delivery]) -> None:
+    if not deliveries:
+        print("No deliveries match.")
+        return
+    table = Table("id", "received (UTC)", "service", "template", "recipient", "status", "reason", box=None)
+    for each in deliveries:
+        status = _text(each.status, _COLOURS.get(each.status, ""))
+        recipient = each.recipient or each.user_id
+        cells = map(_text, (each.id, _clock(each.received_at), each.service, each.template, recipient))
+        table.add_row(*cells, status, _text(each.reason))
+    _print(table)
+
+
+def print_story(delivery: Delivery, timeline: Sequence[TimelineEntry]) -> None:
+    facts = Table(box=None, show_header=False)
+    for name, value in _fields(delivery).items():
+        if value is not None:
+            facts.add_row(_text(name.replace("_", " "), "dim"), _text(value))
+    story = Table("when (UTC)", "what", "channel", "why", box=None)
+    for entry in timeline:
+        why = ": ".join(filter(None, (entry.reason, entry.detail)))
+        story.add_row(*map(_text, (_clock(entry.at), entry.what.replace("_", " "), entry.channel, why)))
+    _print(facts)
+    print()
+    _print(story)
+
+
+def _fields(record: Delivery | TimelineEntry) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.to_builtins(record)
+    for name in fields.keys() & {"at", "received_at", "due_at", "ended_at"}:
+        fields[name] = fields[name] and datetime.fromtimestamp(fields[name], UTC)
+    return fields
+
+
+def _clock(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def _text(value: object, style: str = "") -> Text:
+    """As `Text`, so that a producer's square brackets are not taken for markup."""
+    return Text("" if value is None else str(value), style)
+
+
+def _print(table: Table) -> None:
+    # As wide as it needs to be: an id that is cut short cannot be copied.
+    Console(width=10_000).print(table, crop=False)

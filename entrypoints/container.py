@@ -1,0 +1,183 @@
+"""The one place that knows which adapter stands behind which port.
+
+The container only builds objects, synchronously. What has to be closed is closed by `assembled`, in order.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from dependency_injector import containers, providers
+
+from adapters.inbound.rabbitmq.consumer import RabbitMQConsumer
+from adapters.inbound.redis_streams.consumer import RedisConsumer
+from adapters.inbound.redis_streams.decoding import built_in_routes
+from adapters.outbound.database.catalog_store import SqlCatalogStore
+from adapters.outbound.database.database import Database
+from adapters.outbound.database.history import SqlHistory
+from adapters.outbound.database.leases import SqlLeases
+from adapters.outbound.database.ledger import SqlLedger
+from adapters.outbound.database.migrating import NewerSchemaError
+from adapters.outbound.database.recipient_table import SqlRecipientTable
+from adapters.outbound.database.stream_positions import SqlStreamPositions
+from adapters.outbound.database.usage import SqlUsageCounters
+from adapters.outbound.database.vault import WrongSecretKeyError
+from adapters.outbound.directory.http import HttpDirectory
+from adapters.outbound.rendering.built_in import built_in_templates
+from adapters.outbound.rendering.renderer import JinjaRenderer
+from adapters.outbound.results.publisher import RabbitMQResultPublisher
+from adapters.outbound.smtp.transport import SmtpTransport
+from application.catalog_editing import CatalogEditor
+from application.composing import Composer
+from application.courier import Courier
+from application.dispatcher import Dispatcher
+from application.endings import Endings
+from application.health import Health
+from application.intake import Intake
+from application.lease import Lease
+from application.live_catalog import LiveCatalog
+from application.ports import Consumer, History, Ledger, RecipientTable, UsageCounters
+from domain.catalog import Entry
+from domain.requests import Source
+from domain.retries import RetryPolicy
+from entrypoints.errors import UsageError
+from entrypoints.settings import Settings
+
+_RABBITMQ_ATTEMPTS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class App:
+    settings: Settings
+    health: Health
+    database: Database
+    ledger: Ledger
+    history: History
+    usage: UsageCounters
+    recipients: RecipientTable
+    catalog: LiveCatalog
+    editor: CatalogEditor
+    lease: Lease
+    endings: Endings
+    dispatcher: Dispatcher
+    consumers: list[Consumer]
+    results: RabbitMQResultPublisher | None
+
+    async def open(self) -> None:
+        """Migrates and unlocks the database, and loads the catalog. Raises `StoreUnavailableError`."""
+        try:
+            await self.database.open()
+        except WrongSecretKeyError:
+            raise UsageError("POSTBRIDGE_SECRET_KEY is not the key that this database was set up with.") from None
+        except NewerSchemaError as error:
+            raise UsageError(str(error)) from None
+        await self.catalog.refresh()
+
+
+@asynccontextmanager
+async def assembled(settings: Settings) -> AsyncIterator[App]:
+    """Nothing has connected yet: see `App.open`."""
+    container = _Container(settings=settings)
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(container.database().close)
+        stack.push_async_callback(container.directory().close)
+        stack.push_async_callback(container.transport().close)
+        yield container.app()
+
+
+def _built_in_entries(service: str) -> list[Entry]:
+    return [*built_in_routes(service), *built_in_templates(service)]
+
+
+def _retry_policies(settings: Settings) -> dict[Source, RetryPolicy]:
+    return {
+        Source.RABBITMQ: RetryPolicy(_RABBITMQ_ATTEMPTS, settings.retry_delay_seconds),
+        Source.REDIS: RetryPolicy(settings.redis_max_deliveries, settings.redis_claim_idle_seconds),
+    }
+
+
+def _if_set(url: providers.Provider[str | None], provider: providers.Provider[object]) -> providers.Selector[object]:
+    is_set = providers.Callable(lambda value: "yes" if value else "no", url)
+    return providers.Selector(is_set, yes=provider, no=providers.Object(None))
+
+
+class _Container(containers.DeclarativeContainer):
+    settings = providers.Dependency(instance_of=Settings)
+    health = providers.Singleton(Health)
+
+    database = providers.Singleton(
+        Database,
+        providers.Callable(Settings.ledger_url, settings),
+        providers.Callable(Settings.ledger_secret, settings),
+    )
+    ledger = providers.Singleton(SqlLedger, database)
+    leases = providers.Singleton(SqlLeases, database)
+    history = providers.Singleton(SqlHistory, database)
+    usage = providers.Singleton(SqlUsageCounters, database)
+    catalog_store = providers.Singleton(SqlCatalogStore, database)
+    recipients = providers.Singleton(SqlRecipientTable, database)
+    positions = providers.Singleton(SqlStreamPositions, database)
+    directory = providers.Singleton(HttpDirectory)
+    renderer = providers.Singleton(JinjaRenderer)
+    transport = providers.Singleton(SmtpTransport, timeout=settings.provided.smtp_timeout_seconds)
+    results = _if_set(
+        settings.provided.amqp_url, providers.Singleton(RabbitMQResultPublisher, settings.provided.amqp_url)
+    )
+
+    built_in = providers.Callable(_built_in_entries, settings.provided.redis_service)
+    catalog = providers.Singleton(LiveCatalog, catalog_store, built_in, health)
+    editor = providers.Singleton(CatalogEditor, catalog_store, catalog, renderer)
+    lease = providers.Singleton(Lease, leases, ledger, settings.provided.lease_seconds)
+    endings = providers.Singleton(Endings, ledger)
+    composer = providers.Singleton(Composer, catalog, recipients, directory, renderer)
+    policies = providers.Callable(_retry_policies, settings)
+    courier = providers.Singleton(Courier, composer, ledger, lease, endings, policies)
+    dispatcher = providers.Singleton(Dispatcher, ledger, lease, courier, catalog, transport, usage)
+    intake = providers.Singleton(Intake, ledger, lease, dispatcher, catalog)
+
+    rabbitmq = _if_set(
+        settings.provided.amqp_url,
+        providers.Singleton(
+            RabbitMQConsumer,
+            settings.provided.amqp_url,
+            prefetch=settings.provided.rabbitmq_prefetch,
+            intake=intake,
+            endings=endings,
+            results=results,
+            health=health,
+        ),
+    )
+    redis = _if_set(
+        settings.provided.redis_url,
+        providers.Singleton(
+            RedisConsumer,
+            settings.provided.redis_url,
+            service=settings.provided.redis_service,
+            group=settings.provided.redis_group,
+            start=settings.provided.redis_start,
+            claim_idle=settings.provided.redis_claim_idle_seconds,
+            intake=intake,
+            endings=endings,
+            positions=positions,
+            lease=lease,
+            health=health,
+        ),
+    )
+
+    app = providers.Singleton(
+        App,
+        settings=settings,
+        health=health,
+        database=database,
+        ledger=ledger,
+        history=history,
+        usage=usage,
+        recipients=recipients,
+        catalog=catalog,
+        editor=editor,
+        lease=lease,
+        endings=endings,
+        dispatcher=dispatcher,
+        consumers=providers.Callable(lambda *each: list(filter(None, each)), rabbitmq, redis),
+        results=results,
+    )

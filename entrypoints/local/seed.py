@@ -1,0 +1,26 @@
+"""What the local stack starts with. Whatever is already there stays as it is."""
+
+from dataclasses import replace
+
+from adapters.outbound.rendering.built_in import development_template
+from domain.catalog import Catalog
+from domain.channels import Channel, Tls
+from entrypoints.container import App
+
+_CHANNEL = "local-inbox"
+
+
+async def seed(app: App, smtp_host: str, smtp_port: int) -> None:
+    """A channel to the local inbox for both brokers' services, and the `TestEmail` template."""
+    await app.editor.add_missing([development_template(app.settings.development_service)])
+    services = dict.fromkeys((app.settings.development_service, app.settings.redis_service))
+    channels = (_channel(app.catalog.stored, service, smtp_host, smtp_port) for service in services)
+    await app.editor.apply([channel for channel in channels if channel])
+
+
+def _channel(catalog: Catalog, service: str, host: str, port: int) -> Channel | None:
+    existing = [entry for entry in catalog if isinstance(entry, Channel) and entry.service == service]
+    if not existing:
+        return Channel(service, _CHANNEL, host, port, "no-reply@example.com", Tls.NONE, from_name=service)
+    # The inbox moves to another port when its usual one is taken.
+    return next((replace(each, port=port) for each in existing if (each.name, each.host) == (_CHANNEL, host)), None)

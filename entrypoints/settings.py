@@ -1,0 +1,154 @@
+"""The settings. This is the only module that reads the environment."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import quote, urlsplit
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from entrypoints.errors import UsageError
+from postbridge_sdk.streams import StartError, check_start
+
+_PREFIX = "POSTBRIDGE_"
+# A silent broker is noticed after three heartbeats; the client's default would make that three minutes.
+_HEARTBEAT = "heartbeat=10"
+
+
+def _url_with(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        try:
+            parts = urlsplit(url)
+            if "," not in parts.netloc:
+                _ = parts.port
+        except ValueError:
+            raise ValueError("is not a valid URL; percent-encode any special character in its password") from None
+        if not url.startswith(schemes):
+            raise ValueError(f"must start with {' or '.join(schemes)}")
+        return url
+
+    return AfterValidator(check)
+
+
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+Level = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
+Port = Annotated[int, Field(ge=1, le=65_535)]
+Name = Annotated[str, Field(pattern=r"^\S(.*\S)?$", max_length=200)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, hide_input_in_errors=True)
+
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("postbridge"))
+    database_url: Annotated[str, _url_with("postgresql://", "postgres://", "sqlite:///")] | None = Field(
+        None, repr=False
+    )
+    secret_key: str | None = Field(None, min_length=32, repr=False)
+
+    rabbitmq_url: Annotated[str, _url_with("amqp://", "amqps://")] | None = Field(None, repr=False)
+    rabbitmq_prefetch: int = Field(150, ge=1, le=65_535)
+    retry_delay_seconds: float = Field(5, ge=0, le=86_400)
+
+    redis_url: Annotated[str, _url_with("redis://", "rediss://", "unix://")] | None = Field(None, repr=False)
+    redis_service: Name = "thejob"
+    redis_group: Name = "postbridge"
+    redis_start: str | None = None
+    redis_max_deliveries: int = Field(5, ge=0)
+    redis_claim_idle_seconds: Seconds = 60
+
+    http_host: str = "127.0.0.1"
+    http_port: Port = 5200
+    public_url: Annotated[str, _url_with("https://", "http://")] | None = None
+
+    smtp_timeout_seconds: Seconds = 30
+    lease_seconds: Seconds = 10
+    shutdown_seconds: Seconds = 25
+    log_level: Level = "info"
+
+    # The names that ItemTracker's deployments already have.
+    rabbitmq_host: str | None = Field(None, validation_alias="App__RabbitMq__Host")
+    rabbitmq_port: Port = Field(5672, validation_alias="App__RabbitMq__Port")
+    rabbitmq_user: str = Field("guest", validation_alias="App__RabbitMq__User")
+    rabbitmq_password: str = Field("guest", validation_alias="App__RabbitMq__Password", repr=False)
+    rabbitmq_virtual_host: str = Field("/", validation_alias="App__RabbitMq__VirtualHost")
+    development_service: Name = Field("TestService", validation_alias="DEVELOPMENT_EMAIL_SERVICE_NAME")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.uses_sqlite and self.secret_key is None:
+            raise ValueError(
+                "POSTBRIDGE_SECRET_KEY is required with PostgreSQL: any text of 32 characters or more, "
+                "the same for every worker"
+            )
+        if self.redis_start is not None:
+            try:
+                check_start(self.redis_start)
+            except StartError as error:
+                raise ValueError(f"POSTBRIDGE_REDIS_START: {error}") from None
+        return self
+
+    @property
+    def uses_sqlite(self) -> bool:
+        return self.database_url is None or self.database_url.startswith("sqlite")
+
+    @property
+    def amqp_url(self) -> str | None:
+        url = self.rabbitmq_url
+        if url is None and self.rabbitmq_host:
+            user, password, virtual_host = (
+                quote(part, safe="")
+                for part in (self.rabbitmq_user, self.rabbitmq_password, self.rabbitmq_virtual_host)
+            )
+            url = f"amqp://{user}:{password}@{self.rabbitmq_host}:{self.rabbitmq_port}/{virtual_host}"
+        if url is None or "heartbeat=" in url:
+            return url
+        return f"{url}{'&' if '?' in url else '?'}{_HEARTBEAT}"
+
+    def ledger_url(self) -> str:
+        return self.database_url or f"sqlite:///{self._own_folder() / 'postbridge.db'}"
+
+    def ledger_secret(self) -> str:
+        """With SQLite and no key given, one is made once and kept in the data folder."""
+        if self.secret_key:
+            return self.secret_key
+        path = self._own_folder() / "secret.key"
+        if not path.exists():
+            # Linked into place whole, so that of two first starts both read the same key.
+            with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+                draft.write(secrets.token_urlsafe(32))
+                draft.flush()
+                os.fsync(draft.fileno())
+                path.hardlink_to(draft.name)
+        return path.read_text().strip()
+
+    def _own_folder(self) -> Path:
+        try:
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"POSTBRIDGE_DATA_DIR cannot be made: {error.strerror}") from None
+        return self.data_dir
+
+
+def load_settings(**given: Any) -> Settings:
+    """From the environment, except for what is `given`."""
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        raise UsageError("\n".join(_explain(each["loc"], each["msg"]) for each in error.errors())) from None
+
+
+def secret_from_environment(name: str) -> str | None:
+    return os.environ.get(name)
+
+
+def _explain(location: tuple[int | str, ...], message: str) -> str:
+    message = message.removeprefix("Value error, ")
+    if not location:
+        return message
+    name = str(location[0])
+    return f"{_PREFIX + name.upper() if name in Settings.model_fields else name}: {message}"

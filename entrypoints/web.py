@@ -1,0 +1,50 @@
+"""The web server."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+import structlog
+import uvicorn
+from fastapi import FastAPI
+
+from adapters.inbound.http_api.probes import probes
+from entrypoints.container import App
+from entrypoints.errors import UsageError
+
+log = structlog.get_logger()
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The process stops in an order of its own, in which the web server is last."""
+        yield
+
+
+def web_app(app: App) -> FastAPI:
+    web = FastAPI(openapi_url=None)
+    web.include_router(probes(app.health))
+    return web
+
+
+@asynccontextmanager
+async def serving_web(web: FastAPI, host: str, port: int) -> AsyncIterator[None]:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        advice = "Set POSTBRIDGE_HTTP_PORT or POSTBRIDGE_HTTP_HOST."
+        raise UsageError(f"Cannot listen on {host}:{port}: {error.strerror}. {advice}") from None
+    # No access log: a path or a query can hold an address.
+    config = uvicorn.Config(
+        web, log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=5
+    )
+    server = _Server(config)
+    task = asyncio.create_task(server.serve([listener]))
+    log.info("listening", host=host, port=port)
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await task
