@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-TIMEOUT_SECONDS = 10.0
-
 
 def pool_options(from_url: Mapping[str, Any]) -> dict[str, Any]:
     """A URL may set its own time-outs, but not the shape of replies or a retry.
@@ -12,7 +10,7 @@ def pool_options(from_url: Mapping[str, Any]) -> dict[str, Any]:
     Replies stay bytes because one field that is not UTF-8 would fail a whole batch. A retry is the caller's
     decision, because a command whose reply was lost has still run.
     """
-    defaults = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": 5.0, "timeout": TIMEOUT_SECONDS}
+    defaults = {"socket_timeout": 10.0, "socket_connect_timeout": 5.0}
     fixed = {"protocol": 2, "legacy_responses": True, "decode_responses": False}
     no_retries: dict[str, Any] = {"retry": None, "retry_on_timeout": False, "retry_on_error": []}
     return {**defaults, **from_url, **fixed, **no_retries}

@@ -84,7 +84,11 @@ def encode_notify_event(event: NotifyEvent) -> bytes:
             "data": event.data,
         }
     )
-    parse_notify_event(envelope)
+    # The reader's own checks, less the time that was just written: this runs for every event published.
+    document = _wire.read_object(envelope, "The event", float)
+    for key in _IDENTIFIERS.values():
+        _wire.identifier(document[key], key)
+    _wire.variables(document["data"], "data", envelope)
     return envelope
 
 

@@ -4,23 +4,27 @@ A producer takes a URL, or a redis-py client that it then leaves open. A Redis e
 publish again: the key makes a second copy harmless.
 """
 
+import asyncio
+import sys
 from collections.abc import Coroutine, Mapping
 from typing import Any, Final, Self
 
-from redis import BlockingConnectionPool, Redis
+from redis import ConnectionPool, Redis
+from redis.asyncio import ConnectionPool as AsyncConnectionPool
 from redis.asyncio import Redis as AsyncRedis
+from redis.asyncio.connection import parse_url as parse_async_url
 from redis.connection import parse_url
 
 from postbridge_sdk._connection import pool_options
 from postbridge_sdk._publishing import BaseProducer
 from postbridge_sdk.events import EVENT_FIELD, NOTIFY_EVENTS_STREAM
 from postbridge_sdk.routing import NOTIFY_ROUTES, NotifyRoute
-from postbridge_sdk.streams import connect
 
 __all__ = ["MAX_LENGTH", "AsyncProducer", "BaseProducer", "Producer"]
 
 # Every XADD trims the stream to about this many entries, read or not.
 MAX_LENGTH: Final = 10_000
+_PUBLISHES_AT_ONCE = 32
 
 
 class Producer(BaseProducer[str]):
@@ -63,7 +67,9 @@ class AsyncProducer(BaseProducer[Coroutine[Any, Any, str]]):
         stream: str = NOTIFY_EVENTS_STREAM,
     ) -> None:
         super().__init__(routes=routes)
-        self._redis = connect(redis) if isinstance(redis, str) else redis
+        self._redis = _connect_async(redis) if isinstance(redis, str) else redis
+        # A burst waits here rather than overflow the pool. redis-py's blocking pool would slow every publish.
+        self._turns = asyncio.Semaphore(_PUBLISHES_AT_ONCE)
         self._owns_redis = isinstance(redis, str)
         self._xadd = _xadd(stream)
 
@@ -78,11 +84,18 @@ class AsyncProducer(BaseProducer[Coroutine[Any, Any, str]]):
         await self.aclose()
 
     async def _add(self, envelope: bytes) -> str:
-        return _entry_id(await self._redis.execute_command(*self._xadd, envelope))  # type: ignore[no-untyped-call]
+        async with self._turns:
+            return _entry_id(await self._redis.execute_command(*self._xadd, envelope))  # type: ignore[no-untyped-call]
 
 
 def _connect(url: str) -> Redis:
-    return Redis.from_pool(BlockingConnectionPool(**pool_options(parse_url(url))))  # type: ignore[no-untyped-call]
+    # A connection for each thread that is publishing, however many there are.
+    options = {"max_connections": sys.maxsize, **pool_options(parse_url(url))}  # type: ignore[no-untyped-call]
+    return Redis.from_pool(ConnectionPool(**options))
+
+
+def _connect_async(url: str) -> AsyncRedis:
+    return AsyncRedis.from_pool(AsyncConnectionPool(**pool_options(parse_async_url(url))))
 
 
 def _xadd(stream: str) -> tuple[str | bytes, ...]:

@@ -44,7 +44,7 @@ class Batch(NamedTuple):
 
 def connect(url: str) -> Redis:
     """A client that answers in bytes over RESP2, with time-outs and without retries. Close it with `aclose()`."""
-    return Redis.from_pool(BlockingConnectionPool(**pool_options(parse_url(url))))
+    return Redis.from_pool(BlockingConnectionPool(**{"timeout": 10, **pool_options(parse_url(url))}))
 
 
 class ConsumerGroup:

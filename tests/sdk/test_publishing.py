@@ -1,3 +1,4 @@
+import asyncio
 import json
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -104,6 +105,13 @@ async def test_publishing_trims_the_stream(redis, stream):
     assert MAX_LENGTH <= await redis.xlen(stream) <= 10_100
     [(_, newest)] = await redis.xrevrange(stream, count=1)
     assert parse_entry(newest).recipient_user_id == "u-42"
+
+
+async def test_a_burst_larger_than_the_connection_pool_is_published_whole(redis_url, redis):
+    async with AsyncProducer(redis_url) as producer:
+        await asyncio.gather(*(producer.publish(**BY_HAND) for _ in range(300)))
+
+    assert await redis.xlen(NOTIFY_EVENTS_STREAM) == 300
 
 
 def test_a_client_of_your_own_is_used_as_it_is_and_left_open(redis_url):

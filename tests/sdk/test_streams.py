@@ -185,6 +185,22 @@ async def test_an_entry_stays_pending_when_the_dead_stream_refuses_it(redis, str
     assert "canary" not in str(refusal.value)
 
 
+async def test_a_full_server_is_still_drained_and_loses_nothing(redis, group, add, trim_to):
+    await add(3)
+    await trim_to(2)
+    await redis.config_set("maxmemory", 1)
+    try:
+        await group.create("0")
+        (done, doomed), trimmed = await group.read(10, 0)
+        await group.ack([done.id])
+        with pytest.raises(ResponseError):
+            await group.dead_letter(doomed, reason="why", attempts=1)
+    finally:
+        await redis.config_set("maxmemory", 0)
+
+    assert (trimmed, await group.times_delivered(done.id), await group.times_delivered(doomed.id)) == (1, 0, 1)
+
+
 async def test_only_idle_consumers_with_nothing_pending_are_forgotten(redis, stream, group, member, add):
     ids = await add(2)
     await member("busy").read(1, 0)
