@@ -1,0 +1,48 @@
+import asyncio
+
+from application.group_commit import GroupCommit
+from application.ports import StoreUnavailableError
+
+
+class Store:
+    def __init__(self, fault=None):
+        self.groups, self.fault = [], fault
+        self.is_writing, self.may_finish = asyncio.Event(), asyncio.Event()
+
+    async def write(self, group):
+        self.groups.append(group)
+        self.is_writing.set()
+        await self.may_finish.wait()
+        if "bad" in group:
+            raise self.fault
+        return [item.upper() for item in group]
+
+
+async def test_a_lone_item_goes_at_once_and_those_behind_it_go_together():
+    store = Store()
+    commits = GroupCommit(store.write)
+    first = commits.submit("a")
+    await store.is_writing.wait()
+    rest = [commits.submit(item) for item in "bcd"]
+    store.may_finish.set()
+
+    assert await asyncio.gather(first, *rest) == ["A", "B", "C", "D"]
+    assert store.groups == [["a"], ["b", "c", "d"]]
+
+
+async def test_an_item_that_cannot_be_written_fails_alone():
+    store = Store(ValueError())
+    store.may_finish.set()
+
+    answers = await asyncio.gather(*map(GroupCommit(store.write).submit, ["a", "bad", "b"]), return_exceptions=True)
+
+    assert answers == ["A", store.fault, "B"]
+
+
+async def test_an_outage_is_not_tried_item_by_item():
+    store = Store(StoreUnavailableError())
+    store.may_finish.set()
+
+    answers = await asyncio.gather(*map(GroupCommit(store.write).submit, ["a", "bad"]), return_exceptions=True)
+
+    assert (answers, len(store.groups)) == ([store.fault] * 2, 1)

@@ -1,0 +1,51 @@
+import asyncio
+from dataclasses import replace
+
+from adapters.outbound.database.catalog_store import SqlCatalogStore
+from application.ports import StaleCatalogError
+from domain.catalog import Route, Service
+from domain.consent import Category
+from domain.templates import Template
+from tests.support.ledger import CHANNEL, NOW
+
+TEMPLATE = Template(
+    "Shop", "Shipped", "RU", "Тема", "<p>😀</p>", None, ("A",), ("B",), Category.NOTIFICATIONS, "orders"
+)
+
+
+async def test_every_kind_of_entry_comes_back_as_it_was_saved(database):
+    entries = [
+        Service("Shop", "de", directory_url="http://127.0.0.1/{user_id}", directory_token="tökén"),
+        replace(CHANNEL, username="shop", password="pässword", daily_limit=5),
+        TEMPLATE,
+        replace(TEMPLATE, language="ru"),
+        Route("Shop", "order.shipped", "Shipped", Category.NOTIFICATIONS),
+    ]
+    store = SqlCatalogStore(database)
+
+    await store.save(entries, 0, NOW)
+
+    version, loaded = await store.changes_since(0)
+    assert (version, set(loaded)) == (1, set(entries))
+
+
+async def test_each_save_is_a_new_revision_and_a_follower_reads_only_what_changed(database):
+    store = SqlCatalogStore(database)
+    await store.save([TEMPLATE, CHANNEL], 0, NOW)
+    await store.save([replace(TEMPLATE, subject="New")], 1, NOW)
+
+    version, [changed] = await store.changes_since(1)
+
+    assert (version, changed.subject, changed.revision) == (2, "New", 2)
+    assert await store.changes_since(2) == (2, [])
+
+
+async def test_of_racing_saves_one_wins_whole(database):
+    store = SqlCatalogStore(database)
+    saves = (store.save([Service(f"s{n}"), replace(TEMPLATE, subject=f"s{n}")], 0, NOW) for n in range(4))
+
+    outcomes = await asyncio.gather(*saves, return_exceptions=True)
+
+    assert sum(isinstance(outcome, StaleCatalogError) for outcome in outcomes) == 3
+    winner = f"s{outcomes.index(None)}"
+    assert set((await store.changes_since(0))[1]) == {Service(winner), replace(TEMPLATE, subject=winner)}

@@ -1,0 +1,92 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+
+from domain.channels import Channel
+from domain.copies import Meaning, meaning_of_copy
+from domain.deliveries import Status
+from domain.failures import CHANNEL_FAULTS, DECLINES, PERMANENT, REJECTIONS, Failure, Reason
+from domain.leases import sighted, silent
+from domain.outages import outage_after
+from domain.quotas import Usage, allowance
+from domain.retries import RetryPolicy
+
+TIMEOUT = Failure(Reason.TIMEOUT, "No answer.")
+
+
+@pytest.mark.parametrize(
+    ("status", "same_content", "other_content"),
+    [
+        (Status.PENDING, Meaning.JOIN, Meaning.CONFLICT),
+        (Status.SENDING, Meaning.JOIN, Meaning.CONFLICT),
+        (Status.SENT, Meaning.REPEAT, Meaning.CONFLICT),
+        (Status.DECLINED, Meaning.REPEAT, Meaning.CONFLICT),
+        (Status.CANCELLED, Meaning.REPEAT, Meaning.CONFLICT),
+        (Status.FAILED, Meaning.AFRESH, Meaning.AFRESH),
+        (Status.REJECTED, Meaning.AFRESH, Meaning.AFRESH),
+    ],
+)
+def test_what_a_further_copy_means(status, same_content, other_content):
+    assert meaning_of_copy(status, same_content=True, same_entry=False) is same_content
+    assert meaning_of_copy(status, same_content=False, same_entry=False) is other_content
+
+
+def test_a_failed_stream_entry_read_again_stays_failed():
+    assert meaning_of_copy(Status.FAILED, same_content=True, same_entry=True) is Meaning.REPEAT
+
+
+def test_a_passing_fault_is_retried_until_the_attempts_are_spent():
+    verdicts = [RetryPolicy(4, 5).after(TIMEOUT, attempt, 100) for attempt in (1, 3, 4)]
+
+    assert [(each.status, each.due_at) for each in verdicts] == [("pending", 105), ("pending", 105), ("failed", None)]
+    assert RetryPolicy(0, 5).after(TIMEOUT, 10**6, 100).status is Status.PENDING
+
+
+@pytest.mark.parametrize(
+    ("reason", "status"),
+    [(Reason.RECIPIENT_REFUSED, "failed"), (Reason.OPTED_OUT, "declined"), (Reason.NO_ROUTE, "rejected")],
+)
+def test_what_no_retry_can_change_ends_at_once(reason, status):
+    assert RetryPolicy(0, 5).after(Failure(reason, "Why."), 1, 100).status == status
+
+
+def test_a_fault_of_the_channel_never_ends_a_mail_at_once():
+    assert not CHANNEL_FAULTS & (PERMANENT | DECLINES | REJECTIONS)
+
+
+def test_a_detail_is_always_one_storable_line():
+    detail = Failure(Reason.RELAY_ERROR, "a\r\nb\0c\ud800" + "x" * 3000).detail
+
+    assert (detail[:7], len(detail)) == ("a  b c ", 2000)
+
+
+@pytest.mark.parametrize(
+    ("daily", "monthly", "fits"), [(None, None, 50), (15, None, 5), (None, 103, 3), (15, 120, 5), (4, 900, 0)]
+)
+def test_the_tighter_quota_decides(daily, monthly, fits):
+    channel = replace(Channel("s", "c", "h", 25, "a@example.com"), daily_limit=daily, monthly_limit=monthly)
+
+    assert allowance(channel, Usage(today=10, this_month=100), 50) == fits
+
+
+def test_a_down_channel_is_tested_ever_more_slowly_but_within_five_seconds():
+    outages = [outage_after(TIMEOUT, None, 0)]
+    for _ in range(20):
+        outages.append(outage_after(TIMEOUT, outages[-1], 0))
+
+    assert all(before.retest_at <= after.retest_at < 5 for before, after in pairwise(outages))
+    assert outages[0].retest_at < outages[-1].retest_at
+
+
+def test_a_refused_login_waits_a_minute():
+    outage = outage_after(Failure(Reason.LOGIN_REFUSED, "Refused."), None, 100)
+
+    assert (outage.retest_at, outage.forbids_early_test) == (160, True)
+
+
+def test_only_a_lease_that_stood_still_throughout_is_silent():
+    sightings = sighted({}, {"dead": 4, "alive": 4}, now=0)
+    sightings = sighted(sightings, {"dead": 4, "alive": 5, "new": 0}, now=9)
+
+    assert (silent(sightings, 10, now=9.9), silent(sightings, 10, now=10)) == ({}, {"dead": 4})

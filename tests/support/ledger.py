@@ -1,0 +1,64 @@
+"""Requests for the ledger's tests, and the stores on one database."""
+
+from dataclasses import dataclass, replace
+
+from adapters.outbound.database.database import Database
+from adapters.outbound.database.history import SqlHistory
+from adapters.outbound.database.leases import SqlLeases
+from adapters.outbound.database.ledger import SqlLedger
+from adapters.outbound.database.usage import SqlUsageCounters
+from application.records import Arrival, Fence, Particulars, Settlement
+from domain.channels import Channel
+from domain.deliveries import Status
+from domain.failures import Failure, Reason
+from domain.requests import Event, Letter, Origin, Request, Source
+from domain.retries import Verdict
+
+# 2027-01-15, 08:00 UTC.
+NOW = 1_800_000_000.0
+FENCE = Fence("worker-a", 1)
+CHANNEL = Channel("Shop", "primary", "127.0.0.1", 25, "shop@example.com")
+FAILED = Verdict(Status.FAILED, Failure(Reason.RECIPIENT_REFUSED, "No such mailbox."))
+
+
+def a_letter(key="outbox-1", *, service="Shop", reply_to=None, **changes):
+    letter = Letter("Shipped", "en", "ada@example.com", "Ada", {"OrderId": 7})
+    origin = Origin(Source.RABBITMQ, "Notification.SendEmail.v1", key, "c-1", reply_to)
+    return Request(service, key, replace(letter, **changes), origin)
+
+
+def an_event(key="job.expired:j-1", *, entry_id="1-0", **changes):
+    origin = Origin(Source.REDIS, "job.expired", f"event-{entry_id}", entry_id=entry_id)
+    return Request("thejob", key, replace(Event("job.expired", "u-1", {}), **changes), origin, (b"event", b"{}"))
+
+
+@dataclass
+class Stores:
+    database: Database
+
+    def __post_init__(self):
+        self.ledger = SqlLedger(self.database)
+        self.leases = SqlLeases(self.database)
+        self.history = SqlHistory(self.database)
+        self.usage = SqlUsageCounters(self.database)
+
+    async def accept(self, request, *, claim=False, rejection=None, fence=FENCE, now=NOW):
+        [receipt] = await self.ledger.accept([Arrival(request, rejection, claim)], fence, now)
+        return receipt
+
+    async def settle(self, claim, verdict, *, now=NOW + 1, **particulars):
+        settlement = Settlement(claim, verdict, Particulars(**{"channel": "primary", **particulars}))
+        [stood] = await self.ledger.settle([settlement], now)
+        return stood
+
+    async def ended(self, request, verdict, **particulars):
+        """Takes a request through one attempt, and gives the delivery's id."""
+        receipt = await self.accept(request, claim=True)
+        assert await self.settle(receipt.claim, verdict, **particulars)
+        return receipt.delivery_id
+
+    async def delivery(self, delivery_id):
+        return (await self.history.get(delivery_id))[0]
+
+    async def timeline(self, delivery_id):
+        return [entry.what for entry in (await self.history.get(delivery_id))[1]]
