@@ -62,13 +62,21 @@ def import_recipients(
 ) -> None:
     """Add or update recipients, all or nothing."""
     from adapters.inbound.files.recipients_csv import read_recipients
+    from application.recipient_import import import_recipients as save_all
     from domain.catalog import Service
+    from domain.entry_rules import entry_problems
+
+    if problems := entry_problems(Service(service)):
+        raise typer.BadParameter(problems[0], param_hint="--service")
 
     async def work(app: "App") -> None:
-        await app.editor.check([Service(service)])
         with read_recipients(file) as recipients:
-            saved = await app.recipients.save(service, recipients, recipients.fields)
+            saved, doubts = await save_all(app.recipients, app.catalog.current, service, recipients, recipients.fields)
         typer.echo(f"Imported {_counted(saved, 'recipient', 'recipients')} for {service}.")
+        if recipients.ignored_columns:
+            doubts.append(f"These columns were ignored: {', '.join(recipients.ignored_columns)}.")
+        for doubt in doubts:
+            typer.secho(f"note: {doubt}", fg="yellow", err=True)
 
     with_app(work)
 

@@ -5,17 +5,22 @@ from dataclasses import replace
 from adapters.outbound.rendering.built_in import development_template
 from domain.catalog import Catalog
 from domain.channels import Channel, Tls
+from domain.consent import Recipient
 from entrypoints.container import App
 
 _CHANNEL = "local-inbox"
+_EXAMPLE_USER = Recipient("u-42", "ada@example.com", "Ada")
 
 
 async def seed(app: App, smtp_host: str, smtp_port: int) -> None:
-    """A channel to the local inbox for both brokers' services, and the `TestEmail` template."""
+    """A channel to the local inbox for both brokers' services, the `TestEmail` template, and a user to mail."""
     await app.editor.add_missing([development_template(app.settings.development_service)])
     services = dict.fromkeys((app.settings.development_service, app.settings.redis_service))
     channels = (_channel(app.catalog.stored, service, smtp_host, smtp_port) for service in services)
     await app.editor.apply([channel for channel in channels if channel])
+    service = app.catalog.current.service(app.settings.redis_service)
+    if not await app.recipients.find(service, _EXAMPLE_USER.user_id):
+        await app.recipients.save(service.name, [_EXAMPLE_USER])
 
 
 def _channel(catalog: Catalog, service: str, host: str, port: int) -> Channel | None:
