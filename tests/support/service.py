@@ -24,6 +24,14 @@ def eventually(condition, timeout=30):
     return answer
 
 
+def environment_for(settings):
+    """The variables that give these settings. Any other that this process has is None, to be unset."""
+    prefixes = ("POSTBRIDGE_", "APP__RABBITMQ__", "DEVELOPMENT_EMAIL_")
+    inherited = {name: None for name in os.environ if name.upper().startswith(prefixes)}
+    given = {f"POSTBRIDGE_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
+    return {**inherited, **given}
+
+
 class Service:
     """Keywords are settings, such as `rabbitmq_url`. `with` starts it and waits until it is ready."""
 
@@ -109,6 +117,5 @@ class Service:
         return [sys.executable, "-m", "entrypoints", *map(str, arguments)]
 
     def _env(self):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("POSTBRIDGE_")}
-        given = {f"POSTBRIDGE_{name.upper()}": str(value) for name, value in self.settings.items() if value is not None}
-        return {**inherited, **given, **self.env}
+        environment = {**os.environ, **environment_for(self.settings), **self.env}
+        return {name: value for name, value in environment.items() if value is not None}
