@@ -93,7 +93,7 @@ class RedisConsumer:
         self._is_taking = False
 
     async def _consume(self) -> None:
-        await ensure_group(self._group, self._positions, self._start)
+        await ensure_group(self._redis, self._group, self._positions, self._start)
         await self._group.forget_idle_consumers(_FORGET_CONSUMERS_AFTER)
         self._health.working(self.name)
         self._hurry()

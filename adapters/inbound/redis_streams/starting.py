@@ -1,32 +1,41 @@
 """Where a group that does not exist yet begins. It must never mail history by accident."""
 
 import structlog
+from redis.asyncio import Redis
 
+from adapters.inbound.redis_streams.inheriting import create_as_heir
 from application.ports import StreamPositions
 from postbridge_sdk.streams import BEGINNING, ConsumerGroup, StartError, start_position
 
 log = structlog.get_logger()
 
+_CHOSEN = "POSTBRIDGE_REDIS_START"
 
-async def ensure_group(group: ConsumerGroup, positions: StreamPositions, choice: str | None) -> None:
+
+async def ensure_group(redis: Redis, group: ConsumerGroup, positions: StreamPositions, choice: str | None) -> None:
     if await group.exists():
         return
-    after, why = await _choose_start(group, positions, choice)
+    if saved := await positions.load(group.stream):
+        # A group placed beyond the stream's end would skip entries from a Redis whose clock is behind.
+        after, why = min(saved, await group.last_entry_id(), key=_order), "the ledger's saved position"
+    elif await group.stream_is_empty():
+        after, why = BEGINNING, "the stream is empty"
+    elif choice is None:
+        raise _no_choice(group)
+    elif choice.startswith("after:"):
+        after = await create_as_heir(redis, group, choice.removeprefix("after:"))
+        log.info("redis_group_created", group=group.group, after=after, why=_CHOSEN)
+        return
+    else:
+        after, why = await start_position(group, choice), _CHOSEN
     # Saved first: were Redis to lose the group at once, the choice would otherwise be made again, later.
     await positions.save(group.stream, after)
     await group.create(after)
     log.info("redis_group_created", group=group.group, after=after, why=why)
 
 
-async def _choose_start(group: ConsumerGroup, positions: StreamPositions, choice: str | None) -> tuple[str, str]:
-    if saved := await positions.load(group.stream):
-        # A group placed beyond the stream's end would skip entries from a Redis whose clock is behind.
-        return min(saved, await group.last_entry_id(), key=_order), "the ledger's saved position"
-    if await group.stream_is_empty():
-        return BEGINNING, "the stream is empty"
-    if choice:
-        return await start_position(group, choice), "POSTBRIDGE_REDIS_START"
-    raise StartError(
+def _no_choice(group: ConsumerGroup) -> StartError:
+    return StartError(
         f"{group.stream} already has entries, and the group {group.group!r} is new. Set POSTBRIDGE_REDIS_START to "
         "'new' (skip them), 'all' (mail them) or 'after:GROUP' (take over what that group has left)."
     )
