@@ -1,9 +1,11 @@
 """The settings. This is the only module that reads the environment."""
 
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
+from ipaddress import IPv6Address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote, urlsplit
@@ -35,6 +37,15 @@ def _url_with(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _as_in_a_url(host: str) -> str:
+    with suppress(ValueError):
+        return f"[{IPv6Address(host.strip('[]'))}]"
+    if not re.fullmatch(r"[\w.-]+", host):
+        raise ValueError("must be a host name or an IP address, without a scheme or a port")
+    return host
+
+
+Host = Annotated[str, AfterValidator(_as_in_a_url)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Level = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
 Port = Annotated[int, Field(ge=1, le=65_535)]
@@ -71,7 +82,7 @@ class Settings(BaseSettings):
     log_level: Level = "info"
 
     # The names that ItemTracker's deployments already have.
-    rabbitmq_host: str | None = Field(None, validation_alias="App__RabbitMq__Host")
+    rabbitmq_host: Host | None = Field(None, validation_alias="App__RabbitMq__Host")
     rabbitmq_port: Port = Field(5672, validation_alias="App__RabbitMq__Port")
     rabbitmq_user: str = Field("guest", validation_alias="App__RabbitMq__User")
     rabbitmq_password: str = Field("guest", validation_alias="App__RabbitMq__Password", repr=False)
@@ -117,7 +128,15 @@ class Settings(BaseSettings):
         if self.secret_key:
             return self.secret_key
         path = self._own_folder() / "secret.key"
+        # Asked before the key is, since a first start makes them in the other order.
+        database = Path(self.ledger_url().removeprefix("sqlite:///"))
+        is_set_up = database.is_file() and database.stat().st_size > 0
         if not path.exists():
+            if is_set_up:
+                raise UsageError(
+                    f"The database's key is missing. Restore {path}, or set POSTBRIDGE_SECRET_KEY to the key "
+                    "that the database was set up with."
+                )
             # Linked into place whole, so that of two first starts both read the same key.
             with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
                 draft.write(secrets.token_urlsafe(32))
