@@ -18,9 +18,9 @@ TEMPLATE = "Shipped"
 EVENT = "order.shipped"
 TOPIC = "orderActivity"
 
-_QUEUE = "notification.send-email"
-_RESULTS_QUEUE = "shop.email-results"
-_STREAM = "thejob:notify.events"
+QUEUE = "notification.send-email"
+RESULTS_QUEUE = "shop.email-results"
+STREAM = "thejob:notify.events"
 
 
 class Person(NamedTuple):
@@ -38,6 +38,43 @@ def directory(size: int) -> Iterator[Person]:
         yield Person(f"u-{number}", mail.address(number), mail.RECIPIENT_NAME, TOPIC if number % 20 == 19 else "")
 
 
+def request(number: int, reply_to: str | None) -> aio_pika.Message:
+    body = {
+        "CorrelationContext": {"CorrelationId": f"c-{number}", "ReplyTo": reply_to},
+        "ServiceName": SERVICE,
+        "TemplateKey": TEMPLATE,
+        "LanguageCode": "en",
+        "RecipientEmail": mail.address(number),
+        "RecipientName": mail.RECIPIENT_NAME,
+        "Variables": mail.variables(number),
+    }
+    return aio_pika.Message(
+        json.dumps(body).encode(),
+        type="Notification.SendEmail.v1",
+        message_id=f"outbox-{number}",
+        content_type="application/json",
+        delivery_mode=aio_pika.DeliveryMode.PERSISTENT,
+    )
+
+
+def event(number: int) -> str:
+    envelope = {
+        "type": EVENT,
+        "id": f"e-{number}",
+        "occurredAt": "2027-01-02T10:00:00.000Z",
+        "recipientUserId": f"u-{number}",
+        "idempotencyKey": f"{EVENT}:{number}",
+        "data": mail.variables(number),
+    }
+    return json.dumps(envelope)
+
+
+def queue_depths(server: RabbitMQ) -> dict[str, int]:
+    """Unacknowledged messages count too."""
+    queues = json.loads(server.ctl("list_queues", "name", "messages", "--formatter=json"))
+    return {queue["name"]: queue["messages"] for queue in queues}
+
+
 class QueueBacklog:
     def __init__(self, case: Case, server: RabbitMQ) -> None:
         self._case = case
@@ -47,43 +84,20 @@ class QueueBacklog:
 
     def fill(self) -> None:
         asyncio.run(self._publish())
-        wait_until(lambda: self._depths()[_QUEUE] == self._case.size, "the queue to fill")
+        wait_until(lambda: queue_depths(self._server)[QUEUE] == self._case.size, "the queue to fill")
 
     def is_settled(self) -> bool:
-        return self._depths() == {_QUEUE: 0, _RESULTS_QUEUE: self._case.size if self._case.results else 0}
-
-    def _depths(self) -> dict[str, int]:
-        """Unacknowledged messages count too."""
-        queues = json.loads(self._server.ctl("list_queues", "name", "messages", "--formatter=json"))
-        return {queue["name"]: queue["messages"] for queue in queues}
+        return queue_depths(self._server) == {QUEUE: 0, RESULTS_QUEUE: self._case.size if self._case.results else 0}
 
     async def _publish(self) -> None:
+        reply_to = RESULTS_QUEUE if self._case.results else None
         async with await aio_pika.connect(self.url) as connection:
             channel = await connection.channel(publisher_confirms=False)
-            for name in (_QUEUE, _RESULTS_QUEUE):
+            for name in (QUEUE, RESULTS_QUEUE):
                 await channel.queue_delete(name)
                 await channel.declare_queue(name, durable=True)
             for number in range(self._case.size):
-                await channel.default_exchange.publish(self._request(number), _QUEUE)
-
-    def _request(self, number: int) -> aio_pika.Message:
-        reply_to = _RESULTS_QUEUE if self._case.results else None
-        body = {
-            "CorrelationContext": {"CorrelationId": f"c-{number}", "ReplyTo": reply_to},
-            "ServiceName": SERVICE,
-            "TemplateKey": TEMPLATE,
-            "LanguageCode": "en",
-            "RecipientEmail": mail.address(number),
-            "RecipientName": mail.RECIPIENT_NAME,
-            "Variables": mail.variables(number),
-        }
-        return aio_pika.Message(
-            json.dumps(body).encode(),
-            type="Notification.SendEmail.v1",
-            message_id=f"outbox-{number}",
-            content_type="application/json",
-            delivery_mode=aio_pika.DeliveryMode.PERSISTENT,
-        )
+                await channel.default_exchange.publish(request(number, reply_to), QUEUE)
 
 
 class StreamBacklog:
@@ -95,18 +109,10 @@ class StreamBacklog:
     def fill(self) -> None:
         with redis.Redis.from_url(self.url) as client, client.pipeline(transaction=False) as pipeline:
             pipeline.flushall()
-            for number, person in enumerate(directory(self._case.size)):
-                event = {
-                    "type": EVENT,
-                    "id": f"e-{number}",
-                    "occurredAt": "2027-01-02T10:00:00.000Z",
-                    "recipientUserId": person.user_id,
-                    "idempotencyKey": f"{EVENT}:{number}",
-                    "data": mail.variables(number),
-                }
-                pipeline.xadd(_STREAM, {"event": json.dumps(event)})
+            for number in range(self._case.size):
+                pipeline.xadd(STREAM, {"event": event(number)})
             pipeline.execute()
 
     def is_settled(self) -> bool:
         with redis.Redis.from_url(self.url) as client:
-            return [(group["pending"], group["lag"]) for group in client.xinfo_groups(_STREAM)] == [(0, 0)]
+            return [(group["pending"], group["lag"]) for group in client.xinfo_groups(STREAM)] == [(0, 0)]

@@ -52,6 +52,13 @@ class Contender(Protocol):
         """How many mails the worker's own records show as sent."""
 
 
+def environment_with(settings: Mapping[str, str]) -> dict[str, str]:
+    """Without the caller's own settings, which could point a worker at a real broker or database."""
+    ours = ("POSTBRIDGE_", "APP__")
+    environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(ours)}
+    return environment | {f"POSTBRIDGE_{name}": value for name, value in settings.items()}
+
+
 class Postbridge:
     """With default settings. `wrapper` is a command, such as a profiler, to run `postbridge serve` under."""
 
@@ -89,12 +96,10 @@ class Postbridge:
             settings |= {"REDIS_URL": track.broker_url, "REDIS_SERVICE": SERVICE, "REDIS_START": "all"}
         else:
             settings["RABBITMQ_URL"] = track.broker_url
-        # The caller's own settings could point the worker at a real broker or database.
-        ours = ("POSTBRIDGE_", "APP__")
-        environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(ours)}
+        environment = environment_with(settings)
         if track.sink.ca_file:
             environment["SSL_CERT_FILE"] = str(track.sink.ca_file)
-        return environment | {f"POSTBRIDGE_{name}": value for name, value in settings.items()}
+        return environment
 
     def _catalog(self, track: Track) -> dict[str, list[dict[str, object]]]:
         channel = {

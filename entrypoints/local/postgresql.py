@@ -34,10 +34,10 @@ class PostgreSQL(Server):
     def url(self) -> str:
         return self._url_of("postgres")
 
-    def create_database(self) -> str:
-        """Make an empty database, and return its URL."""
+    def create_database(self, copy_of: str = "template1") -> str:
+        """Make a database, and return its URL. It is empty unless `copy_of` is the URL of another."""
         name = f"postbridge_{next(self._database_numbers)}"
-        self._client("createdb", name)
+        self._client("createdb", "--template", copy_of.rpartition("/")[2], name)
         return self._url_of(name)
 
     def drop_database(self, url: str) -> None:

@@ -87,6 +87,10 @@ class Process:
     def alive(self) -> bool:
         return self._child.poll() is None
 
+    @property
+    def exit_code(self) -> int | None:
+        return self._child.poll()
+
     def wait_until(self, condition: Callable[[], bool]) -> None:
         """Wait for `condition`. If the program ends or hangs first, fail with its last words."""
         if _comes_true(lambda: not self.alive or condition()) and self.alive:
