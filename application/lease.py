@@ -56,12 +56,15 @@ class Lease:
         await every(self.duration / _BEATS_PER_LEASE, self.beat)
 
     async def beat(self) -> None:
+        began = time.monotonic()
         try:
             beats = await self._renew()
         except Exception:
             # Others may be cut off from the database as well, so their silence so far proves nothing.
             self._trusted_until, self._sightings = 0.0, {}
             raise
+        if time.monotonic() - began > self.duration / 2:
+            self._sightings = {}  # Nor does it if the database hung: their beats may be right behind ours.
         await self._take_over_from_the_silent(beats)
         if self._doubtful:
             doubtful, now = list(self._doubtful), time.monotonic()

@@ -1,5 +1,6 @@
 """The catalog in memory, a second behind the database at most."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -9,6 +10,8 @@ from application.ports import CatalogStore, StoreUnavailableError
 from domain.catalog import Catalog, Entry
 
 _REFRESH_SECONDS = 1.0
+# A database that hangs is reported long before the statement times out.
+_SILENCE_SECONDS = 5.0
 
 
 class LiveCatalog:
@@ -23,11 +26,16 @@ class LiveCatalog:
 
     async def refresh(self) -> None:
         """Being the one call that every process makes every second, this is also the database's health check."""
+        alarm = asyncio.get_running_loop().call_later(
+            _SILENCE_SECONDS, self._health.failing, "database", "the database is not answering"
+        )
         try:
             version, changes = await self._store.changes_since(self.version)
         except StoreUnavailableError as error:
             self._health.failing("database", str(error))
             raise
+        finally:
+            alarm.cancel()
         self._health.working("database")
         if version > self.version:
             self.version = version
