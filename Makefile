@@ -5,8 +5,9 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 WITH_NODE := $(BIN)/python -m entrypoints.local.node
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
+SERVER_TESTS := tests/contracts tests/e2e tests/faults tests/sdk
 
-.PHONY: help demo dev test lint interop bench lock
+.PHONY: help demo dev test lint interop bench chaos matrix lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
@@ -24,7 +25,7 @@ lint: $(INSTALLED) ## Check style, types and import rules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/mypy --package bench
+	$(BIN)/mypy --package bench --package chaos
 	$(BIN)/lint-imports
 
 interop: $(INSTALLED) ## Run the examples, Node's among them, against the service
@@ -33,6 +34,19 @@ interop: $(INSTALLED) ## Run the examples, Node's among them, against the servic
 
 bench: $(INSTALLED) ## Race Postbridge against a Node worker
 	$(BIN)/python -m bench $(ARGS)
+
+chaos: $(INSTALLED) ## Break workers and servers under load, and count what arrives
+	$(BIN)/python -m chaos $(ARGS)
+
+matrix: matrix-debian matrix-conda-forge matrix-relays ## Test against old and new servers, Postfix and Mailpit
+
+.PHONY: matrix-debian matrix-conda-forge matrix-relays
+matrix-debian matrix-conda-forge: matrix-%: $(INSTALLED)
+	POSTBRIDGE_LOCAL_SERVERS=$* $(BIN)/pytest -n 3 tests_matrix/test_versions.py $(SERVER_TESTS) $(ARGS)
+	POSTBRIDGE_LOCAL_SERVERS=$* $(BIN)/python -m chaos --short
+
+matrix-relays: $(INSTALLED)
+	$(BIN)/pytest tests_matrix/test_relays.py $(ARGS)
 
 # uv has an environment of its own, so that a lock file which no longer installs can still be replaced.
 lock: ## Write requirements.lock from pyproject.toml

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -55,6 +56,20 @@ def locate(program: Program, source: Source | None = None) -> Path:
             raise LaunchError(
                 f"{SOURCE_VARIABLE} is {other!r}. Set it to {' or '.join(get_args(Source))}, or unset it."
             )
+
+
+@cache
+def unpack(package: str, libraries: tuple[str, ...]) -> Path:
+    """The root of a Debian package's files, for one whose installation would change how the machine behaves."""
+    root = _cache_folder() / f"debian-{package}"
+    complete = root / ".complete"
+    with _lock("apt"), tempfile.TemporaryDirectory() as downloads:
+        if not complete.exists():
+            _apt_install(libraries)
+            run(["apt-get", "download", package], cwd=downloads)
+            run(["dpkg-deb", "--extract", *Path(downloads).glob("*.deb"), root])
+            complete.touch()
+    return root
 
 
 def search_path(folder: Path) -> str:

@@ -1,0 +1,31 @@
+"""Break workers, brokers, the database and the relay under load, and check that no mail is lost."""
+
+import argparse
+import asyncio
+import logging
+import sys
+
+from chaos.drill import run_drill
+from chaos.faults import FAULTS
+from chaos.report import table
+from chaos.scales import FULL, SHORT
+
+
+def main() -> int:
+    names = [fault.name for fault in FAULTS]
+    parser = argparse.ArgumentParser(prog="python -m chaos", description=__doc__, epilog=f"faults: {', '.join(names)}")
+    parser.add_argument("--faults", nargs="+", choices=names, metavar="FAULT", help="play only these")
+    parser.add_argument("--short", action="store_true", help="fewer and briefer faults, for a busy CI machine")
+    options = parser.parse_args()
+    usual = [fault.name for fault in FAULTS if fault.in_short_form or not options.short]
+    faults = [fault for fault in FAULTS if fault.name in (options.faults or usual)]
+
+    # The producers' clients would report every connection that the drill cuts.
+    logging.disable()
+    tallies = asyncio.run(run_drill(faults, SHORT if options.short else FULL))
+    print(table(tallies))
+    return int(any(tally.breaches for tally in tallies))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

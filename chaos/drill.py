@@ -1,0 +1,56 @@
+"""Playing faults, several stages side by side."""
+
+import asyncio
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from chaos.audit import Tally, audit, until_all_is_settled
+from chaos.faults import Fault
+from chaos.rig import BreachError, Rig
+from chaos.scales import Scale
+from chaos.stage import Stage, staged
+
+
+async def run_drill(faults: Sequence[Fault], scale: Scale) -> list[Tally]:
+    waiting = iter(faults)
+    async with asyncio.TaskGroup() as group:
+        stages = [group.create_task(_run_stage(waiting, scale)) for _ in faults[: scale.side_by_side]]
+    tallies = {tally.fault: tally for stage in stages for tally in stage.result()}
+    return [tallies[fault.name] for fault in faults]
+
+
+async def _run_stage(waiting: Iterator[Fault], scale: Scale) -> list[Tally]:
+    with ExitStack() as stack:
+        stage = await asyncio.to_thread(stack.enter_context, staged())
+        tallies = [await _play(fault, stage, scale) for fault in waiting]
+        await asyncio.to_thread(stack.close)
+    return tallies
+
+
+async def _play(fault: Fault, stage: Stage, scale: Scale) -> Tally:
+    began, tally = time.monotonic(), Tally(fault.name)
+    rig = Rig(stage, scale, await asyncio.to_thread(stage.postgres.create_database, stage.settings["DATABASE_URL"]))
+    async with rig.running():
+        for step in (fault.play, until_all_is_settled):
+            try:
+                await step(rig)
+            except BreachError as breach:
+                tally.breaches.append(str(breach))
+                # The fault was cut short, and may have left any of these down.
+                for server in (stage.rabbitmq, stage.redis, stage.postgres, *(f.sink for f in rig.flows.values())):
+                    await asyncio.to_thread(server.start)
+        await audit(rig, tally, may_repeat=fault.may_repeat)
+        verdict = f"{' '.join(tally.breaches)} Logs: {_keep_logs(fault, rig)}" if tally.breaches else "passed"
+    print(f"{fault.name} ({time.monotonic() - began:.0f} s): {verdict}", file=sys.stderr)
+    return tally
+
+
+def _keep_logs(fault: Fault, rig: Rig) -> Path:
+    folder = Path(tempfile.mkdtemp(prefix=f"postbridge-chaos-{fault.name}-"))
+    for number, worker in enumerate(rig.workers, 1):
+        (folder / f"worker-{number}.log").write_text(worker.log())
+    return folder

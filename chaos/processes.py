@@ -1,0 +1,76 @@
+"""The workers, seen from outside, and the freezing of any process."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import aiohttp
+import psutil
+
+from bench.contenders import environment_with
+from entrypoints.local.processes import Cleanup
+from entrypoints.local.server import HOST, Server, is_listening
+
+POSTBRIDGE = (sys.executable, "-m", "entrypoints")
+_CRASHES = ("attempt_crashed", "recording_crashed", "chore_failed")
+
+
+class Worker(Server):
+    """`postbridge serve`. It has started once it answers its probes, ready or not."""
+
+    def __init__(self, settings: dict[str, str]) -> None:
+        super().__init__()
+        self._settings = settings
+
+    @property
+    def url(self) -> str:
+        return f"http://{HOST}:{self.port}"
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._latest.exit_code
+
+    async def failing_parts(self) -> set[str] | None:
+        """What /readyz blames, or None if it does not answer."""
+        with suppress(aiohttp.ClientError, TimeoutError):
+            async with aiohttp.request("GET", f"{self.url}/readyz", timeout=aiohttp.ClientTimeout(5)) as answer:
+                parts = (await answer.json())["parts"]
+                return set() if answer.ok else {part for part, state in parts.items() if state != "working"}
+        return None
+
+    def cpu_seconds(self) -> float:
+        return sum(psutil.Process(self.pid).cpu_times()[:2])
+
+    def megabytes(self) -> float:
+        return psutil.Process(self.pid).memory_info().rss / 1e6
+
+    def client_ports(self) -> list[int]:
+        return [connection.laddr.port for connection in psutil.Process(self.pid).net_connections() if connection.laddr]
+
+    def log(self) -> str:
+        return "".join(path.read_text(errors="replace") for path in self.directory.glob("*.log"))
+
+    def crashes(self) -> set[str]:
+        return {event for event in _CRASHES if json.dumps(event) in self.log()}
+
+    def _launch(self) -> None:
+        own = {"HTTP_PORT": str(self.port), "DATA_DIR": str(self.directory)}
+        self._latest = self._spawn([*POSTBRIDGE, "serve"], env=environment_with(self._settings | own))
+        self._latest.wait_until(lambda: is_listening(self.port))
+
+
+@contextmanager
+def frozen(server: Server) -> Iterator[None]:
+    """Its connections stay open and silent, as when a machine is paused."""
+    root = psutil.Process(server.pid)
+    root.suspend()
+    children = root.children(recursive=True)
+    thaw = Cleanup('kill -s CONT "$@"', *(str(member.pid) for member in (root, *children)))
+    try:
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.suspend()
+        yield
+    finally:
+        thaw.run()

@@ -1,0 +1,37 @@
+"""A row of the matrix proves nothing unless its tests ran on the servers that it names."""
+
+import os
+
+import aio_pika
+import asyncpg
+import redis
+
+from entrypoints.local import programs
+from entrypoints.local.processes import run
+from entrypoints.local.servers import PostgreSQL, RabbitMQ, Redis
+
+
+def assert_is_of_this_row(version, program):
+    if os.environ[programs.SOURCE_VARIABLE] == "debian":
+        packaged = run(["dpkg-query", "--show", "--showformat=${source:Upstream-Version}", program.debian_packages[0]])
+        expected = packaged.partition("+")[0]
+    else:
+        expected = program.conda_version
+    assert f"{version}.".startswith(f"{expected}.")
+
+
+async def test_rabbitmq_is_the_one_that_the_row_names():
+    with RabbitMQ() as server:
+        async with await aio_pika.connect(server.url) as connection:
+            assert_is_of_this_row(connection.transport.connection.server_properties["version"], programs.RABBITMQ)
+
+
+def test_redis_is_the_one_that_the_row_names():
+    with Redis() as server, redis.Redis.from_url(server.url) as client:
+        assert_is_of_this_row(client.info("server")["redis_version"], programs.REDIS)
+
+
+async def test_postgresql_is_the_one_that_the_row_names():
+    with PostgreSQL(fsync=False) as server:
+        async with asyncpg.create_pool(server.url, min_size=1) as database:
+            assert_is_of_this_row(await database.fetchval("SHOW server_version"), programs.POSTGRESQL)
