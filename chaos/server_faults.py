@@ -16,6 +16,7 @@ _RELAY_RECOVERY_SECONDS = 5
 # How long a delivery's attempts last, by default.
 _PROBE_SECONDS = {"rabbitmq": 15, "redis": 240}
 _MOST_GROWTH_MEGABYTES = 20
+_PAST_PREFETCH = 800
 
 
 async def server_down(rig: Rig, part: str, *, crash: bool, at_start_up: bool = False) -> None:
@@ -40,8 +41,11 @@ async def database_frozen(rig: Rig, *, for_long: bool) -> None:
 
 
 async def backlog_destroyed(rig: Rig, broker: str) -> None:
+    producer = rig.flows[broker].producer
     await rig.until_busy()
-    await rig.flows[broker].producer.destroy_backlog()
+    producer.burst(_PAST_PREFETCH)
+    await rig.until(lambda: not producer.is_bursting, "the broker has a backlog")
+    await producer.destroy_backlog()
     await _recover(rig)
     await rig.idle_for(rig.scale.outage_seconds)
 
@@ -51,7 +55,7 @@ async def memory_alarm(rig: Rig) -> None:
     flow, rabbitmq = rig.flows["rabbitmq"], rig.stage.rabbitmq
     try:
         with frozen(flow.sink):
-            flow.producer.burst(600)
+            flow.producer.burst(_PAST_PREFETCH)
             await rig.until(lambda: not flow.producer.is_bursting, "the queue has a backlog")
             await asyncio.to_thread(rabbitmq.ctl, "set_vm_memory_high_watermark", "absolute", "1000")
             await rig.until(lambda: "memory resource limit alarm set" in _log_of(rabbitmq), "the alarm goes off")

@@ -21,7 +21,8 @@ async def killed(rig: Rig) -> None:
         await rig.until_busy()
         async with _few_repeats(rig), rig.within(_TAKEOVER_SECONDS, "Taking over from a dead worker"):
             await asyncio.to_thread(worker.kill)
-            await asyncio.gather(_until_taken_over(rig), rig.until_caught_up(), asyncio.to_thread(worker.start))
+            await asyncio.gather(_until_taken_over(rig), rig.until_caught_up())
+        await asyncio.to_thread(worker.start)
         await rig.until_ready()
 
 
@@ -31,7 +32,8 @@ async def terminated(rig: Rig) -> None:
         async with rig.within(_TAKEOVER_SECONDS, "Handing over from a stopped worker"):
             await asyncio.to_thread(worker.stop)
             require(worker.exit_code == 0, f"SIGTERM ended a worker with status {worker.exit_code}.")
-            await asyncio.gather(rig.until_caught_up(), asyncio.to_thread(worker.start))
+            await rig.until_caught_up()
+        await asyncio.to_thread(worker.start)
         await rig.until_ready()
 
 
