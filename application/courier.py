@@ -14,6 +14,7 @@ from application.lease import Lease
 from application.outlasting import until_stored
 from application.ports import Ledger, StoreUnavailableError, WithdrawnError
 from application.records import Claim, Outcome, Particulars, Settlement
+from application.trials import Trials
 from domain.deliveries import Ending, Status
 from domain.failures import CHANNEL_FAULTS, DeliveryError, Failure, Reason
 from domain.requests import Source
@@ -35,6 +36,7 @@ class Courier:
         self._endings = endings
         self._policies = policies
         self._settlements = GroupCommit(self._write)
+        self._trials = Trials(ledger)
         self.is_stopping = False
 
     async def attempt(self, claim: Claim, lane: Lane) -> Verdict:
@@ -46,7 +48,7 @@ class Courier:
                 async with outlet.slots:
                     if self.is_stopping or not self._lease.covers(claim.fence):
                         raise WithdrawnError
-                    mail = mail or self._composer.render(draft, claim.mail_id)
+                    mail = mail or await self._trials.render(claim, lambda: self._composer.render(draft, claim.mail_id))
                     insist = lane.is_blocked and lane.is_probing(claim.delivery_id)
                     try:
                         await outlet.send(mail, particulars, lambda: self._lease.covers(claim.fence), insist=insist)

@@ -14,6 +14,7 @@ from application.ports import Ledger
 from application.records import Arrival, Receipt
 from domain.addresses import address_problem
 from domain.copies import Meaning
+from domain.entry_rules import MAX_NAME_LENGTH
 from domain.failures import DeliveryError, Failure, Reason
 from domain.requests import Event, Invalid, Letter, Request
 
@@ -66,7 +67,10 @@ class Intake:
     def _arrival(self, request: Request, *, may_claim: bool) -> Arrival:
         if rejection := self._rejection(request):
             return Arrival(request, rejection)
-        return Arrival(request, claim=may_claim and self._dispatcher.reserve(request.service))
+        template = None
+        if isinstance(request.content, Event):
+            template = self._catalog.current.route(request.service, request.content.type).template
+        return Arrival(request, claim=may_claim and self._dispatcher.reserve(request.service), template=template)
 
     def _rejection(self, request: Request) -> Failure | None:
         if isinstance(request.content, Invalid):
@@ -80,6 +84,10 @@ class Intake:
 
 
 def _checked(request: Request) -> Request:
+    if isinstance(request.content, Letter) and len(request.service) > MAX_NAME_LENGTH:
+        # No service has such a name, and it may not fit into the index of waiting mail.
+        failure = Failure(Reason.TOO_LARGE, f"The service's name is longer than {MAX_NAME_LENGTH} characters.")
+        return replace(request, content=Invalid(failure, request.content.template))
     if isinstance(request.content, Letter) and (problem := address_problem(request.content.email)):
         failure = Failure(Reason.INVALID_ADDRESS, f"The recipient's address {problem}.")
         return replace(request, content=Invalid(failure, request.content.template))

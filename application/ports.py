@@ -59,6 +59,9 @@ class Ledger(Protocol):
     async def settle(self, settlements: Sequence[Settlement], now: float) -> list[bool]:
         """Records each verdict with its usage. False where the claim no longer stands, and nothing changed."""
 
+    async def suspect(self, claim: Claim, suspicion: int) -> bool:
+        """Sets what the delivery's next claim gives as its `suspicion`. False if this claim is outdated."""
+
     async def release(self, fences: Collection[Fence], now: float) -> None:
         """Frees what was claimed under these fences by a caller that never heard of it."""
 

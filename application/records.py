@@ -28,6 +28,8 @@ class Arrival:
     rejection: Failure | None = None
     # The caller can start on it now, so the write that records it claims it too.
     claim: bool = False
+    # Where an event's route leads at present, so that it can be found by template before its first attempt.
+    template: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,8 @@ class Claim:
     attempts_spent: int = 0
     # No broker message is waiting for the ending: the delivery was replayed.
     detached: bool = False
+    # Above 0, a worker died holding it: see `application.trials`.
+    suspicion: int = 0
 
 
 @dataclass(frozen=True, slots=True)

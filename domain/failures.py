@@ -51,6 +51,7 @@ class Reason(StrEnum):
     MESSAGE_REFUSED = "message_refused"
     # Us.
     CANCELLED = "cancelled"
+    CRASHES_WORKER = "crashes_worker"
     INTERNAL_ERROR = "internal_error"
 
 
@@ -68,7 +69,7 @@ REJECTIONS = frozenset(
 # Not sending is the right outcome.
 DECLINES = frozenset({Reason.OPTED_OUT, Reason.NOT_OPTED_IN})
 # Another attempt would get the same answer.
-PERMANENT = frozenset({Reason.INVALID_ADDRESS, Reason.RECIPIENT_REFUSED, Reason.MESSAGE_REFUSED})
+PERMANENT = frozenset({Reason.INVALID_ADDRESS, Reason.RECIPIENT_REFUSED, Reason.MESSAGE_REFUSED, Reason.CRASHES_WORKER})
 # Any other mail would have met the same fault.
 CHANNEL_FAULTS = frozenset(
     {

@@ -1,6 +1,6 @@
 """Between a stream entry and a request."""
 
-from itertools import chain
+from itertools import accumulate, chain
 
 from domain.catalog import Route
 from domain.consent import Category
@@ -10,6 +10,9 @@ from domain.variables import WrittenNumber
 from postbridge_sdk import MAX_MESSAGE_BYTES, NOTIFY_ROUTES, WireError, parse_entry
 from postbridge_sdk.streams import Entry
 
+# Room for the largest event, and as much again for whatever stands beside it.
+MAX_ENTRY_BYTES = 2 * MAX_MESSAGE_BYTES
+
 
 def decode(entry: Entry, service: str) -> Request:
     """Never raises: an entry that breaks the contract is a request too, to be recorded as rejected."""
@@ -17,6 +20,8 @@ def decode(entry: Entry, service: str) -> Request:
     original = tuple(chain.from_iterable(entry.fields.items()))
     try:
         event = parse_entry(entry.fields, parse_float=WrittenNumber)
+        if sum(map(len, original)) > MAX_ENTRY_BYTES:
+            raise WireError("too_large", f"The entry's fields are larger than {MAX_ENTRY_BYTES:,} bytes together.")
     except WireError as error:
         shown = error.salvaged
         return Request(
@@ -24,7 +29,7 @@ def decode(entry: Entry, service: str) -> Request:
             shown.get("idempotency_key", ""),
             Invalid(Failure(Reason(error.cause), str(error))),
             _origin(entry, shown.get("type"), shown.get("id")),
-            tuple(part[:MAX_MESSAGE_BYTES] for part in original),
+            _cut_short(original),
         )
     content = Event(event.type, event.recipient_user_id, event.data)
     return Request(service, event.idempotency_key, content, _origin(entry, event.type, event.id), original)
@@ -40,6 +45,11 @@ def built_in_routes(service: str) -> list[Route]:
         Route(service, event, route.template, Category(route.category), route.topic)
         for event, route in NOTIFY_ROUTES.items()
     ]
+
+
+def _cut_short(parts: tuple[bytes, ...]) -> tuple[bytes, ...]:
+    starts = accumulate(map(len, parts), initial=0)
+    return tuple(part[: max(0, MAX_MESSAGE_BYTES - start)] for part, start in zip(parts, starts, strict=False))
 
 
 def _origin(entry: Entry, event_type: str | None, event_id: str | None) -> Origin:

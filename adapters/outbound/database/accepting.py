@@ -106,5 +106,5 @@ def _restart(dialect: str) -> Executable:
         update(deliveries)
         .where(deliveries.c.id == copy.c.id)
         .values({name: copy.c[name] for name in fields if name != "id"})
-        .values(template_revision=None, channel=None, detached=False, owes_result=False)
+        .values(template_revision=None, channel=None, detached=False, owes_result=False, suspicion=0)
     )

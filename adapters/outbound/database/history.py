@@ -79,6 +79,7 @@ class SqlHistory:
             .where(chosen)
             .values(status=Status.PENDING.value, reason=Reason.QUEUED.value, detail=None, due_at=now, ended_at=None)
             .values(round=_row.round + 1, attempts=0, detached=True, owes_result=_row.reply_to.is_not(None))
+            .values(suspicion=0)
             .returning(_row.id)
         )
 

@@ -1,6 +1,6 @@
 """Workers' leases."""
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, case, delete, insert, select, update
 
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.happenings import Note, write_notes
@@ -47,6 +47,7 @@ class SqlLeases:
             .where(row.lease.is_not(None), one_of(self._database.dialect, row.lease, closed))
             .values(status=Status.PENDING.value, reason=Reason.WORKER_LOST.value, detail=_WORKER_LOST)
             .values(possible_duplicate=True, due_at=row.received_at, lease=None)
+            .values(suspicion=case((row.suspicion == 0, 1), else_=row.suspicion))
             .returning(row.id)
         )
 

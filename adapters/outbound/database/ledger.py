@@ -61,6 +61,11 @@ class SqlLedger:
     async def settle(self, settlements: Sequence[Settlement], now: float) -> list[bool]:
         return await self._database.transact(lambda connection: settle(connection, settlements, now))
 
+    async def suspect(self, claim: Claim, suspicion: int) -> bool:
+        held = (_row.id == claim.delivery_id, _row.fence == str(claim.fence), _row.lease.is_not(None))
+        mark = update(deliveries).where(*held).values(suspicion=suspicion)
+        return await self._database.write(lambda connection: connection.execute(mark).rowcount == 1)
+
     async def release(self, fences: Collection[Fence], now: float) -> None:
         release = (
             update(deliveries)

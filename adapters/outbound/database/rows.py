@@ -33,7 +33,7 @@ _ORIGIN = ("source", "message_type", "message_id", "correlation_id", "reply_to",
 ORIGIN_COLUMNS = tuple(deliveries.c[name] for name in _ORIGIN)
 CLAIM_COLUMNS = (
     *(deliveries.c[name] for name in ("id", "service", "idempotency_key", "content_hash", "payload")),
-    *(deliveries.c[name] for name in ("round", "attempts", "detached")),
+    *(deliveries.c[name] for name in ("round", "attempts", "detached", "suspicion")),
     *ORIGIN_COLUMNS,
 )
 OUTCOME_COLUMNS = tuple(deliveries.c[name] for name in ("id", "round", "status", "reason", "detail", "attempts"))
@@ -60,7 +60,7 @@ def row_for(arrival: Arrival, fence: Fence | None, now: float, vault: Vault) -> 
             row = {"recipient": content.email, "template": content.template, "language": content.language}
         case Event():
             payload = _Payload(event=content, original=request.original)
-            row = {"user_id": content.user_id}
+            row = {"user_id": content.user_id, "template": arrival.template}
         case Invalid():
             payload = _Payload(invalid=content, original=request.original)
             row = {"template": content.template}
@@ -96,12 +96,12 @@ def mail_id(id_: str, content_hash: str) -> str:
 
 
 def claim_from(row: Row[*tuple[Any, ...]], fence: Fence, vault: Vault) -> Claim:
-    id_, service, key, content_hash, sealed, round_, attempts, detached, *origin = row
+    id_, service, key, content_hash, sealed, round_, attempts, detached, suspicion, *origin = row
     payload = _decode_payload(vault.unseal(sealed, id_))
     content = payload.letter or payload.event or payload.invalid
     assert content is not None
     request = Request(service, key, content, origin_from(*origin), payload.original)
-    return Claim(id_, fence, request, mail_id(id_, content_hash), round_, attempts, detached)
+    return Claim(id_, fence, request, mail_id(id_, content_hash), round_, attempts, detached, suspicion)
 
 
 def origin_from(source: str, *rest: Any) -> Origin:

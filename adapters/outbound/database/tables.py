@@ -38,6 +38,8 @@ deliveries = Table(
     Column("round", Integer, nullable=False, server_default=text("1")),
     Column("attempts", Integer, nullable=False, server_default=text("0")),
     Column("possible_duplicate", Boolean, nullable=False, server_default=false()),
+    # Workers that died holding it, since it last rendered without harm.
+    Column("suspicion", Integer, nullable=False, server_default=text("0")),
     # Set while pending, and only then.
     Column("due_at", Double),
     # Set while sending, and only then.

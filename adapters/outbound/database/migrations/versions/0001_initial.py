@@ -34,6 +34,7 @@ def _create_ledger() -> None:
         sa.Column("round", sa.Integer, nullable=False, server_default=sa.text("1")),
         sa.Column("attempts", sa.Integer, nullable=False, server_default=sa.text("0")),
         sa.Column("possible_duplicate", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("suspicion", sa.Integer, nullable=False, server_default=sa.text("0")),
         sa.Column("due_at", sa.Double),
         sa.Column("lease", Name),
         sa.Column("fence", Name),
