@@ -23,6 +23,8 @@ log = structlog.get_logger()
 _UNRECORDED_PER_CONNECTION = 3
 # A waiting mail is the better test, so it gets this long to turn up before a bare connection is tried.
 _PROBE_GRACE = 0.5
+# A test that hangs, as a mail may for minutes after its dot, holds up the next one for no longer than this.
+_TEST_SECONDS = 5.0
 
 
 class Outlet:
@@ -36,11 +38,11 @@ class Outlet:
         self._transport = transport
         self._usage = usage
         self._reservations = GroupCommit(self._reserve)
-        self._under_test = False
+        self._under_test_until = 0.0
         self._probe: asyncio.Task[None] | None = None
 
     def is_due_for_test(self, now: float) -> bool:
-        return self.outage is not None and not self._under_test and now >= self.outage.retest_at
+        return self.outage is not None and now >= max(self.outage.retest_at, self._under_test_until)
 
     async def send(
         self, mail: Mail, particulars: Particulars, permitted: Callable[[], bool], *, insist: bool = False
@@ -51,7 +53,7 @@ class Outlet:
         if outage:
             if not self.is_due_for_test(time.time()) and (not insist or outage.forbids_early_test):
                 raise DeliveryError(outage.failure.reason, outage.failure.detail)
-            self._under_test = True
+            self._under_test_until = time.time() + _TEST_SECONDS
         try:
             if self.channel.has_quota:
                 await self._take_quota(particulars)
@@ -63,11 +65,11 @@ class Outlet:
             self._learn(None, outage)
         finally:
             if outage:
-                self._under_test = False
+                self._under_test_until = 0.0
 
     def probe_if_overdue(self, now: float) -> None:
         if self.outage and self.is_due_for_test(now - _PROBE_GRACE):
-            self._under_test = True
+            self._under_test_until = now + _TEST_SECONDS
             self._probe = asyncio.create_task(self._run_probe(self.outage))
 
     async def _run_probe(self, outage: Outage) -> None:
@@ -83,7 +85,7 @@ class Outlet:
         else:
             self._learn(None, outage)
         finally:
-            self._under_test = False
+            self._under_test_until = 0.0
 
     def _learn(self, failure: Failure | None, outage_at_start: Outage | None) -> None:
         if self.outage is not outage_at_start:

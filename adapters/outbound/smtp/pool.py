@@ -18,6 +18,7 @@ log = structlog.get_logger()
 MAX_REDOS = 5
 # How long the pool keeps to the size at which the relay refused it a further connection.
 STAY_SMALL_SECONDS = 30
+JAMMED = "The SMTP server timed out: every connection is still waiting for its reply to an earlier mail."
 
 
 class Pool:
@@ -42,6 +43,11 @@ class Pool:
     @property
     def is_empty(self) -> bool:
         return not self._sessions and not self._opening
+
+    @property
+    def is_jammed(self) -> bool:
+        """Every connection that it may have is waiting for a late verdict, which can take many minutes."""
+        return len(self._sessions) >= self._size() and all(session.is_overdue for session in self._sessions)
 
     def submit(self, outgoing: Outgoing) -> None:
         self._waiting.append(outgoing)
@@ -115,6 +121,8 @@ class Pool:
                 self._to_redo.clear()
                 self._hand_out(self._idle)
             self._hand_out(self._awaiting_verdict)
+            if self._waiting and self.is_jammed:
+                self._fail_all(DeliveryError(Reason.TIMEOUT, JAMMED))
 
     def _hand_out(self, sessions: dict[Session, None]) -> None:
         while self._waiting and sessions:
@@ -132,13 +140,13 @@ class Pool:
                 return outgoing
         return None
 
-    def _grow(self) -> None:
-        size = self.channel.connections
-        if len(self._sessions) >= size:
-            return
+    def _size(self) -> int:
         if self._tolerated_size and time.monotonic() < self._stay_small_until:
-            size = self._tolerated_size
-        wanted = min(size - len(self._sessions), len(self._waiting) + len(self._to_redo))
+            return self._tolerated_size
+        return self.channel.connections
+
+    def _grow(self) -> None:
+        wanted = min(self._size() - len(self._sessions), len(self._waiting) + len(self._to_redo))
         # One at a time until the relay has let us in, and ever since it has turned one away.
         if not self._sessions or self._tolerated_size:
             wanted = min(wanted, 1)

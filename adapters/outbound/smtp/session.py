@@ -67,6 +67,11 @@ class Session(asyncio.Protocol):
     def is_idle(self) -> bool:
         return self._stage is None and self._unconfirmed is None
 
+    @property
+    def is_overdue(self) -> bool:
+        """It is kept only for a late verdict, and takes no further mail."""
+        return self._is_overdue
+
     def begin(self, outgoing: Outgoing) -> None:
         if self._unconfirmed is None:
             self._watchdog.allow(self._timeouts.reply)

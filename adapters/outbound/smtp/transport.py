@@ -8,7 +8,7 @@ from adapters.outbound.smtp.connecting import Connector
 from adapters.outbound.smtp.headers import UnusableAddressError, wire_address
 from adapters.outbound.smtp.mime import MimeWriter
 from adapters.outbound.smtp.outgoing import Outgoing
-from adapters.outbound.smtp.pool import Pool
+from adapters.outbound.smtp.pool import JAMMED, Pool
 from adapters.outbound.smtp.watchdog import Timeouts
 from domain.channels import Channel
 from domain.failures import DeliveryError, Reason
@@ -30,6 +30,8 @@ class SmtpTransport:
     async def probe(self, channel: Channel) -> None:
         _writer(channel)
         if pool := self._pools.get((channel.service, channel.name)):
+            if pool.is_jammed:
+                raise DeliveryError(Reason.TIMEOUT, JAMMED)
             # They may hold every session that the relay allows us.
             pool.close_idle()
         link = await self._connector.open(channel)

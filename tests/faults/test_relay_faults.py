@@ -1,0 +1,82 @@
+"""A misbehaving relay, as the whole service meets it."""
+
+import pytest
+
+from tests.support.amqp_tap import ACKNOWLEDGED
+from tests.support.service import eventually
+from tests.support.smtp_sink import SmtpSink
+
+MISHAPS = ({"stall": 0.5}, {"hang_up": True}, {"reply": b"what?\r\n"})
+
+
+def send_notes(stack, notes, **fields):
+    return [stack.redis.send(note, variables={"Note": note}, **fields) for note in notes]
+
+
+def notes_at(sink):
+    return sorted(mail.text.strip().removeprefix("Note: ") for mail in sink.mails)
+
+
+def all_acknowledged(stack, copies):
+    return {stack.redis.settled(copy) for copy in copies} == {ACKNOWLEDGED}
+
+
+@pytest.mark.parametrize("pipelining", [True, False], ids=["pipelined", "lock-step"])
+def test_no_mishap_at_any_stage_loses_a_mail_or_repeats_one_unflagged(stack, pipelining):
+    stack.start(smtp_timeout_seconds=0.15)
+    for stage in ("greeting", "ehlo", "mail", "rcpt", "data", "end"):
+        for number, mishap in enumerate(MISHAPS):
+            stack.renew_relay(SmtpSink(pipelining=pipelining), connections=1)
+            rule = stack.sink.script(stage, **mishap, times=1)
+            notes = [f"{stage}-{number}-{letter}" for letter in "abc"]
+
+            assert all_acknowledged(stack, send_notes(stack, notes))
+
+            arrived = notes_at(stack.sink)
+            assert (rule.hits, sorted(set(arrived))) == (1, notes)
+            assert all(arrived.count(note) == 1 or stack.delivery(note).possible_duplicate for note in notes)
+
+
+@pytest.mark.usefixtures("wrong_password")
+def test_a_refused_login_is_not_repeated_until_the_channel_is_edited_and_the_backlog_keeps_its_attempts(stack):
+    stack.start()
+    copies = send_notes(stack, "abcde")
+
+    eventually(lambda: max((each.attempts for each in stack.deliveries()), default=0) >= 4)
+    assert sorted(each.attempts for each in stack.deliveries())[:4] == [0, 0, 0, 0]
+    assert sum(command.startswith("AUTH") for command in stack.sink.commands) == 1
+
+    stack.edit_channel(password="right")
+    assert all_acknowledged(stack, copies)
+    assert notes_at(stack.sink) == list("abcde")
+
+
+def test_mail_fails_over_when_every_connection_stalls_after_the_dot(stack):
+    stack.edit_channel(connections=2)
+    backup, _ = stack.add_relay(priority=2)
+    held = stack.sink.script("end", stall=True)
+    stack.start(smtp_timeout_seconds=0.3)
+    copies = send_notes(stack, "abcdefgh")
+
+    eventually(lambda: len(backup.mails) + held.hits == 8, timeout=15)
+    assert held.hits <= 2
+
+    held.release()
+    assert all_acknowledged(stack, copies)
+    assert sorted(notes_at(stack.sink) + notes_at(backup)) == list("abcdefgh")
+
+
+def test_a_mail_that_stalls_while_testing_a_channel_does_not_keep_it_down(stack, monkeypatch):
+    monkeypatch.setattr("application.outlet._TEST_SECONDS", 0.1)
+    stack.sink.script("greeting", hang_up=True, times=1)
+    held = stack.sink.script("end", stall=True, recipient="ada@example.com")
+    stack.start()
+    slow = stack.redis.send()
+    eventually(lambda: held.hits)
+
+    try:
+        assert stack.redis.deliver(to="bo") == ACKNOWLEDGED
+    finally:
+        held.release()
+    assert stack.redis.settled(slow) == ACKNOWLEDGED
+    assert stack.sink.recipients == ["bo@example.com", "ada@example.com"]
