@@ -109,7 +109,7 @@ def test_a_key_reused_for_other_content_is_a_conflict(stack, broker, key):
 
     assert len(stack.sink.mails) == 1
     assert story(stack, key) == ["received", "sent", "conflict", "conflict", "conflict"]
-    assert len(stack.logged("key_conflict", delivery=stack.delivery(key).id)) == 3
+    assert len({line["CorrelationId"] for line in stack.logged("key_conflict", delivery=stack.delivery(key).id)}) == 3
 
 
 def test_the_order_of_variables_is_not_content(stack, broker, key):
