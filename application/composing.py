@@ -11,7 +11,7 @@ from domain.consent import Category, require_consent
 from domain.failures import DeliveryError, Reason
 from domain.footers import Footer, footer_for
 from domain.mail import Mail
-from domain.requests import Event, Invalid, Letter, Request
+from domain.requests import Event, Invalid, Letter, Request, Source
 from domain.templates import Template, languages_to_try, variables_for
 
 
@@ -37,7 +37,7 @@ class Composer:
         """Raises `DeliveryError`, having noted in `particulars` how far it came."""
         match content := request.content:
             case Letter():
-                email, name, template = await self._address_letter(request.service, content, particulars)
+                email, name, template = await self._address_letter(request, content, particulars)
             case Event():
                 email, name, template = await self._address_event(request.service, content, particulars)
             case Invalid(failure):
@@ -50,13 +50,23 @@ class Composer:
         content = self._renderer.render(draft.template, draft.variables, draft.footer)
         return Mail(mail_id, draft.email, draft.name, content)
 
+    def try_out(self, request: Request, letter: Letter) -> None:
+        """Raises the `DeliveryError` that the letter's template would, if it were attempted now."""
+        template = self._template_for(request, letter)
+        self._renderer.render(template, variables_for(template, letter.variables, letter.name), None)
+
+    def _template_for(self, request: Request, letter: Letter) -> Template:
+        is_exact = request.origin.source is Source.HTTP
+        languages = (letter.language,) if is_exact else languages_to_try(letter.language)
+        return self._catalog.current.template(request.service, letter.template, languages)
+
     async def _address_letter(
-        self, service: str, letter: Letter, particulars: Particulars
+        self, request: Request, letter: Letter, particulars: Particulars
     ) -> tuple[str, str, Template]:
         particulars.recipient = letter.email
-        template = self._catalog.current.template(service, letter.template, languages_to_try(letter.language))
+        template = self._template_for(request, letter)
         if template.category is not Category.TRANSACTIONAL:
-            known = await self._table.find_by_address(service, letter.email)
+            known = await self._table.find_by_address(request.service, letter.email)
             for recipient in known or (None,):
                 require_consent(recipient, template.category, template.topic)
         return letter.email, letter.name, template

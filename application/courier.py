@@ -1,5 +1,6 @@
 """One attempt at one delivery, from its claim to its record."""
 
+import random
 import time
 from collections.abc import Mapping
 
@@ -75,7 +76,8 @@ class Courier:
         # A mail that may have arrived always pays: its attempts are what bounds its repeats.
         if spared and failure.reason is not Reason.OUTCOME_UNKNOWN:
             return wait(failure, now)
-        return self._policies[claim.request.origin.source].after(failure, claim.attempts_spent + 1, now)
+        policy = self._policies[claim.request.origin.source]
+        return policy.after(failure, claim.attempts_spent + 1, now, age=now - claim.started_at, chance=random.random())
 
     async def _settle(self, settlement: Settlement) -> Verdict:
         """Never raises, so that a fault in the recording is never taken for a failed send."""

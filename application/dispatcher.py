@@ -65,6 +65,10 @@ class Dispatcher:
         lane.has_backlog = True
         self._refill(lane)
 
+    def outlets(self) -> list[Outlet]:
+        """The channels that this worker has had mail for."""
+        return [outlet for lane in self._lanes.values() for outlet in lane.outlets]
+
     async def keep_polling(self) -> NoReturn:
         await every(_POLL_SECONDS, self._poll)
 

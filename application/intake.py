@@ -12,6 +12,7 @@ from application.live_catalog import LiveCatalog
 from application.outlasting import until_stored
 from application.ports import Ledger
 from application.records import Arrival, Receipt
+from application.tally import Tally
 from domain.addresses import address_problem
 from domain.copies import Meaning
 from domain.entry_rules import MAX_NAME_LENGTH
@@ -20,11 +21,14 @@ from domain.requests import Event, Invalid, Letter, Request
 
 
 class Intake:
-    def __init__(self, ledger: Ledger, lease: Lease, dispatcher: Dispatcher, catalog: LiveCatalog) -> None:
+    def __init__(
+        self, ledger: Ledger, lease: Lease, dispatcher: Dispatcher, catalog: LiveCatalog, tally: Tally
+    ) -> None:
         self._ledger = ledger
         self._lease = lease
         self._dispatcher = dispatcher
         self._catalog = catalog
+        self._tally = tally
         self._commits = GroupCommit(self._record)
 
     def record(self, request: Request) -> asyncio.Future[Receipt]:
@@ -39,6 +43,7 @@ class Intake:
                 [receipts[index]] = await self._record([replace(request, key="")])
             else:
                 note_receipt(request, receipt)
+                self._tally.note_receipt(request, receipt)
         return receipts
 
     async def _accept(self, requests: list[Request]) -> list[Receipt]:

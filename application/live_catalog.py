@@ -40,7 +40,10 @@ class LiveCatalog:
         if version > self.version:
             self.version = version
             self.stored = self.stored.with_entries(changes)
-            self.current = Catalog([*self._built_in, *self.stored])
+            self.current = self.over_built_in(self.stored)
+
+    def over_built_in(self, stored: Catalog) -> Catalog:
+        return Catalog([*self._built_in, *stored])
 
     async def keep_fresh(self) -> NoReturn:
         await every(_REFRESH_SECONDS, self.refresh)

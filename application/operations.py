@@ -4,6 +4,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 
+from application.audit import AuditLog
 from application.ports import History
 from application.records import DeliveryFilter
 from domain.deliveries import UNSUCCESSFUL, Status
@@ -18,8 +19,23 @@ class BulkAction:
     matching: DeliveryFilter
     act: Callable[[Collection[str], float], Awaitable[int]]
 
+    # As in "12 replayed".
+    done: str
+
     async def count(self) -> int:
         return await self.history.count(self.matching)
+
+    async def run(self, audit: AuditLog, actor: str, progress: Callable[[int], object] = int) -> int:
+        """Gives the number changed, and tells `progress` that number so far."""
+        changed = 0
+        try:
+            async for step in self.steps():
+                changed += step
+                progress(changed)
+        finally:
+            if changed:
+                await audit.record(actor, self.done, f"{changed:,} of the deliveries", _describe(self.matching))
+        return changed
 
     async def steps(self) -> AsyncIterator[int]:
         """Acts, and yields how many each step changed. No delivery is met twice, even if it fails again meanwhile."""
@@ -36,8 +52,20 @@ class BulkAction:
 def replaying(history: History, matching: DeliveryFilter) -> BulkAction:
     """Declined and cancelled mail was stopped on purpose, so it is replayed only when asked for by id or status."""
     statuses = matching.statuses or (() if matching.ids else tuple(UNSUCCESSFUL))
-    return BulkAction(history, replace(matching, statuses=statuses, replayable=True), history.replay)
+    return BulkAction(history, replace(matching, statuses=statuses, replayable=True), history.replay, "replayed")
 
 
 def cancelling(history: History, matching: DeliveryFilter) -> BulkAction:
-    return BulkAction(history, replace(matching, statuses=(Status.PENDING,)), history.cancel)
+    return BulkAction(history, replace(matching, statuses=(Status.PENDING,)), history.cancel, "cancelled")
+
+
+def _describe(matching: DeliveryFilter) -> str:
+    """A search is not quoted, since it may be an address."""
+    named = {
+        "id": " ".join(matching.ids[:10]),
+        "service": matching.service,
+        "template": matching.template,
+        "reason": matching.reason,
+        "status": " ".join(sorted(matching.statuses)),
+    }
+    return ", ".join(f"{name} {value}" for name, value in named.items() if value)

@@ -9,15 +9,17 @@ from typing import NoReturn, Protocol
 
 from application.records import (
     Arrival,
+    Change,
     Claim,
     DeliveryFilter,
     Fence,
     Outcome,
     Receipt,
     Result,
+    Revision,
     Settlement,
 )
-from domain.catalog import Entry, Service
+from domain.catalog import Entry, Identity, Removal, Service
 from domain.channels import Channel
 from domain.consent import Recipient
 from domain.deliveries import Delivery, TimelineEntry
@@ -96,6 +98,12 @@ class UsageCounters(Protocol):
     async def has_room(self, channel: Channel, day: date) -> bool:
         """Whether `reserve` would grant one more."""
 
+    async def count_test_mail(self, channel: Channel, day: date) -> None:
+        """Turns one reserved place into a sent mail, for a test mail that has no delivery."""
+
+    async def give_back(self, channel: Channel, day: date) -> None:
+        """Frees one reserved place."""
+
     async def sent(self, channel: Channel, day: date) -> Usage: ...
 
 
@@ -127,11 +135,14 @@ class StreamPositions(Protocol):
 
 
 class CatalogStore(Protocol):
-    async def changes_since(self, version: int) -> tuple[int, list[Entry]]:
-        """The present version, and the entries saved after `version`. Version 0 is the empty catalog."""
+    async def changes_since(self, version: int) -> tuple[int, list[Entry | Removal]]:
+        """The present version, and what was saved after `version`. Version 0 is the empty catalog."""
 
-    async def save(self, entries: Sequence[Entry], based_on: int, now: float) -> None:
-        """Saves all as new, immutable revisions, or raises `StaleCatalogError` and saves none."""
+    async def save(self, changes: Sequence[Change], based_on: int, actor: str, now: float) -> None:
+        """Saves all as new, immutable revisions, and audits each; or raises `StaleCatalogError` and saves none."""
+
+    async def revisions(self, of: Identity, limit: int) -> list[Revision]:
+        """Newest first. Only the newest still has its secret."""
 
 
 class Directory(Protocol):
@@ -150,6 +161,11 @@ class RecipientTable(Directory, Protocol):
 
         A user who is already there changes only in `fields`, where those are given.
         """
+
+    async def page(self, service: str, after: str | None, limit: int) -> list[Recipient]:
+        """In the order of their user ids, beginning after that one."""
+
+    async def remove(self, service: str, user_id: str) -> bool: ...
 
 
 class Renderer(Protocol):

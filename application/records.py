@@ -1,8 +1,9 @@
 """The values that cross the ports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import date
 
+from domain.catalog import Entry, Removal
 from domain.copies import Meaning
 from domain.deliveries import Ending, Status
 from domain.failures import Failure, Reason
@@ -47,6 +48,8 @@ class Claim:
     detached: bool = False
     # Above 0, a worker died holding it: see `application.trials`.
     suspicion: int = 0
+    # When this round began.
+    started_at: float = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,3 +116,34 @@ class DeliveryFilter:
     since: float | None = None
     until: float | None = None
     replayable: bool = False
+    # An address, user id, message id, correlation id, idempotency key or delivery id, in full.
+    search: str | None = None
+    # For the next page: only what is listed after this delivery.
+    after: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    before: Entry | None
+    after: Entry | Removal
+
+    @property
+    def action(self) -> str:
+        return "removed" if isinstance(self.after, Removal) else "changed" if self.before else "created"
+
+    @property
+    def changed_fields(self) -> list[str]:
+        """Names alone, since a value may be a password."""
+        if self.action != "changed":
+            return []
+        names = (field.name for field in fields(self.after) if field.compare)
+        return [name for name in names if getattr(self.before, name) != getattr(self.after, name)]
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    number: int
+    saved_at: float
+    saved_by: str
+    # None records a removal.
+    entry: Entry | None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from domain.channels import Channel
 from domain.consent import Category
@@ -31,12 +32,20 @@ class Route:
 
 
 Entry = Service | Channel | Template | Route
+Kind = TypeVar("Kind", Service, Channel, Template, Route)
 # The kind of entry, its service, and what names it within that service.
 Identity = tuple[str, ...]
 
 
-def identity(entry: Entry) -> Identity:
+@dataclass(frozen=True, slots=True)
+class Removal:
+    identity: Identity
+
+
+def identity(entry: Entry | Removal) -> Identity:
     match entry:
+        case Removal():
+            return entry.identity
         case Service():
             return ("service", entry.name)
         case Channel():
@@ -47,7 +56,7 @@ def identity(entry: Entry) -> Identity:
             return ("route", entry.service, entry.event)
 
 
-def describe(entry: Entry) -> str:
+def describe(entry: Entry | Removal) -> str:
     kind, *names = identity(entry)
     return f"{kind} {'/'.join(names)}"
 
@@ -55,8 +64,9 @@ def describe(entry: Entry) -> str:
 class Catalog:
     """Of two entries with one identity, the later one counts."""
 
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self._entries = {identity(entry): entry for entry in entries}
+    def __init__(self, entries: Iterable[Entry | Removal] = ()) -> None:
+        latest = {identity(entry): entry for entry in entries}
+        self._entries = {name: entry for name, entry in latest.items() if not isinstance(entry, Removal)}
         self._channels: dict[str, list[Channel]] = {}
         active = (entry for entry in self if isinstance(entry, Channel) and entry.active)
         for channel in sorted(active, key=lambda channel: (channel.priority, channel.name)):
@@ -68,8 +78,17 @@ class Catalog:
     def get(self, wanted: Identity) -> Entry | None:
         return self._entries.get(wanted)
 
-    def with_entries(self, entries: Iterable[Entry]) -> "Catalog":
+    def with_entries(self, entries: Iterable[Entry | Removal]) -> "Catalog":
         return Catalog([*self, *entries])
+
+    def all_of(self, kind: type[Kind], service: str | None = None) -> list[Kind]:
+        """In the order of their names."""
+        named = (item for item in self._entries.items() if service in (None, item[0][1]))
+        return [entry for _, entry in sorted(named) if isinstance(entry, kind)]
+
+    def service_names(self) -> list[str]:
+        """Naming a service anywhere creates it."""
+        return sorted({name[1] for name in self._entries})
 
     def service(self, name: str) -> Service:
         found = self._entries.get(("service", name))

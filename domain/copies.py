@@ -18,9 +18,9 @@ class Meaning(Enum):
     """The delivery failed, and the copy starts it again with its own content."""
 
 
-def meaning_of_copy(status: Status, *, same_content: bool, same_entry: bool) -> Meaning:
-    """`same_entry`: the copy is a stream entry that the delivery has seen, read again rather than sent again."""
-    if status in UNSUCCESSFUL and not same_entry:
+def meaning_of_copy(status: Status, *, same_content: bool, may_restart: bool) -> Meaning:
+    """`may_restart` is false for a stream entry that is merely read again, and for HTTP, which has replay."""
+    if status in UNSUCCESSFUL and may_restart:
         return Meaning.AFRESH
     if not same_content:
         return Meaning.CONFLICT

@@ -10,6 +10,7 @@ from domain.failures import Failure
 class Source(StrEnum):
     RABBITMQ = "rabbitmq"
     REDIS = "redis"
+    HTTP = "http"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,13 @@
 """What follows an attempt."""
 
+import math
 from dataclasses import dataclass
 
 from domain.deliveries import Status
 from domain.failures import DECLINES, PERMANENT, REJECTIONS, Failure, Reason
+
+_SHORTEST_GROWING_WAIT = 0.01
+_LONGEST_WAIT = 900.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,16 +33,25 @@ def wait(failure: Failure | None, now: float) -> Verdict:
 
 @dataclass(frozen=True, slots=True)
 class RetryPolicy:
-    # 0 tries for ever.
+    # 0 sets no limit.
     max_attempts: int
     delay: float
+    # Where set, the waits double, and the delivery fails when it is this many seconds old.
+    period: float | None = None
 
-    def after(self, failure: Failure, attempt: int, now: float) -> Verdict:
-        """The verdict on attempt number `attempt`, counted from 1."""
+    def after(self, failure: Failure, attempt: int, now: float, *, age: float = 0, chance: float = 1) -> Verdict:
+        """The verdict on attempt number `attempt`, counted from 1. `chance`, from 0 to 1, spreads the waits."""
         if failure.reason in DECLINES:
             return Verdict(Status.DECLINED, failure)
         if failure.reason in REJECTIONS:
             return Verdict(Status.REJECTED, failure)
-        if failure.reason in PERMANENT or 0 < self.max_attempts <= attempt:
+        is_spent = 0 < self.max_attempts <= attempt or (self.period is not None and age >= self.period)
+        if failure.reason in PERMANENT or is_spent:
             return Verdict(Status.FAILED, failure)
-        return Verdict(Status.PENDING, failure, due_at=now + self.delay)
+        return Verdict(Status.PENDING, failure, due_at=now + self._wait(attempt, age, chance))
+
+    def _wait(self, attempt: int, age: float, chance: float) -> float:
+        if self.period is None:
+            return self.delay
+        doubled = math.ldexp(max(self.delay, _SHORTEST_GROWING_WAIT), min(attempt - 1, 32))
+        return min(min(doubled, _LONGEST_WAIT) * (1 + chance) / 2, self.period - age)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from entrypoints.commands import catalog, deliveries, service
+from entrypoints.commands import access, catalog, deliveries, service
 
 # Plain help is quicker than Rich's, and a pretty trace would print local variables.
 cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -12,6 +12,8 @@ cli.add_typer(service.commands)
 cli.add_typer(catalog.commands)
 cli.add_typer(catalog.recipient_commands, name="recipients")
 cli.add_typer(deliveries.commands, name="deliveries")
+cli.add_typer(access.key_commands, name="keys")
+cli.add_typer(access.user_commands, name="users")
 
 
 def _print_version(asked: bool) -> None:

@@ -12,9 +12,13 @@ from dependency_injector import containers, providers
 from adapters.inbound.rabbitmq.consumer import RabbitMQConsumer
 from adapters.inbound.redis_streams.consumer import RedisConsumer
 from adapters.inbound.redis_streams.decoding import built_in_routes
+from adapters.outbound.database.accounts import SqlAccountStore
+from adapters.outbound.database.api_keys import SqlKeyStore
+from adapters.outbound.database.audit_log import SqlAuditLog
 from adapters.outbound.database.catalog_store import SqlCatalogStore
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.history import SqlHistory
+from adapters.outbound.database.insight import SqlInsight
 from adapters.outbound.database.leases import SqlLeases
 from adapters.outbound.database.ledger import SqlLedger
 from adapters.outbound.database.migrating import NewerSchemaError
@@ -27,9 +31,12 @@ from adapters.outbound.rendering.built_in import built_in_templates
 from adapters.outbound.rendering.renderer import JinjaRenderer
 from adapters.outbound.results.publisher import RabbitMQResultPublisher
 from adapters.outbound.smtp.transport import SmtpTransport
+from application.accounts import Accounts
+from application.api_keys import ApiKeys
 from application.catalog_editing import CatalogEditor
 from application.composing import Composer
 from application.courier import Courier
+from application.desk import Desk
 from application.dispatcher import Dispatcher
 from application.endings import Endings
 from application.health import Health
@@ -37,6 +44,10 @@ from application.intake import Intake
 from application.lease import Lease
 from application.live_catalog import LiveCatalog
 from application.ports import Consumer, History, Ledger, RecipientTable, UsageCounters
+from application.rehearsals import Rehearsals
+from application.reporting import Reporter
+from application.submissions import Submissions
+from application.tally import Tally
 from domain.catalog import Entry
 from domain.requests import Source
 from domain.retries import RetryPolicy
@@ -44,6 +55,7 @@ from entrypoints.errors import UsageError
 from entrypoints.settings import Settings
 
 _RABBITMQ_ATTEMPTS = 4
+_HTTP_RETRY_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +72,8 @@ class App:
     lease: Lease
     endings: Endings
     dispatcher: Dispatcher
+    reporter: Reporter
+    desk: Desk
     consumers: list[Consumer]
     results: RabbitMQResultPublisher | None
 
@@ -93,6 +107,7 @@ def _retry_policies(settings: Settings) -> dict[Source, RetryPolicy]:
     return {
         Source.RABBITMQ: RetryPolicy(_RABBITMQ_ATTEMPTS, settings.retry_delay_seconds),
         Source.REDIS: RetryPolicy(settings.redis_max_deliveries, settings.redis_claim_idle_seconds),
+        Source.HTTP: RetryPolicy(0, settings.retry_delay_seconds, period=_HTTP_RETRY_SECONDS),
     }
 
 
@@ -117,6 +132,10 @@ class _Container(containers.DeclarativeContainer):
     catalog_store = providers.Singleton(SqlCatalogStore, database)
     recipients = providers.Singleton(SqlRecipientTable, database)
     positions = providers.Singleton(SqlStreamPositions, database)
+    insight = providers.Singleton(SqlInsight, database)
+    audit = providers.Singleton(SqlAuditLog, database)
+    key_store = providers.Singleton(SqlKeyStore, database)
+    account_store = providers.Singleton(SqlAccountStore, database)
     directory = providers.Singleton(HttpDirectory)
     renderer = providers.Singleton(JinjaRenderer)
     transport = providers.Singleton(SmtpTransport, timeout=settings.provided.smtp_timeout_seconds)
@@ -129,11 +148,29 @@ class _Container(containers.DeclarativeContainer):
     editor = providers.Singleton(CatalogEditor, catalog_store, catalog, renderer)
     lease = providers.Singleton(Lease, leases, ledger, settings.provided.lease_seconds)
     endings = providers.Singleton(Endings, ledger)
+    tally = providers.Singleton(Tally, endings)
     composer = providers.Singleton(Composer, catalog, recipients, directory, renderer)
     policies = providers.Callable(_retry_policies, settings)
     courier = providers.Singleton(Courier, composer, ledger, lease, endings, policies)
     dispatcher = providers.Singleton(Dispatcher, ledger, lease, courier, catalog, transport, usage)
-    intake = providers.Singleton(Intake, ledger, lease, dispatcher, catalog)
+    intake = providers.Singleton(Intake, ledger, lease, dispatcher, catalog, tally)
+    reporter = providers.Singleton(Reporter, insight, tally, health, dispatcher)
+
+    desk = providers.Singleton(
+        Desk,
+        health=health,
+        catalog=catalog,
+        editor=editor,
+        history=history,
+        usage=usage,
+        recipients=recipients,
+        insight=insight,
+        audit=audit,
+        keys=providers.Singleton(ApiKeys, key_store, audit),
+        accounts=providers.Singleton(Accounts, account_store, audit),
+        submissions=providers.Singleton(Submissions, intake, composer, catalog, health),
+        rehearsals=providers.Singleton(Rehearsals, catalog, renderer, transport, usage, audit),
+    )
 
     rabbitmq = _if_set(
         settings.provided.amqp_url,
@@ -178,6 +215,8 @@ class _Container(containers.DeclarativeContainer):
         lease=lease,
         endings=endings,
         dispatcher=dispatcher,
+        reporter=reporter,
+        desk=desk,
         consumers=providers.Callable(lambda *each: list(filter(None, each)), rabbitmq, redis),
         results=results,
     )

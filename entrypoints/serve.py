@@ -66,9 +66,9 @@ async def _open(app: App) -> None:
 async def _start_worker(app: App, stack: AsyncExitStack) -> None:
     await until_stored(app.lease.beat)
     stack.push_async_callback(_give_up_lease, app)
-    await stack.enter_async_context(
-        _in_background(app.lease.keep(), app.dispatcher.keep_polling(), app.endings.keep_polling())
-    )
+    stack.push_async_callback(app.reporter.sign_off)
+    chores = (app.lease.keep, app.dispatcher.keep_polling, app.endings.keep_polling, app.reporter.keep_reporting)
+    await stack.enter_async_context(_in_background(*(chore() for chore in chores)))
     if app.results:
         await stack.enter_async_context(_in_background(app.results.run()))
         stack.push_async_callback(app.results.drain)

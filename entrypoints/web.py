@@ -9,6 +9,8 @@ import structlog
 import uvicorn
 from fastapi import FastAPI
 
+from adapters.inbound.admin.site import build_admin
+from adapters.inbound.http_api.api import build_api
 from adapters.inbound.http_api.probes import probes
 from entrypoints.container import App
 from entrypoints.errors import UsageError
@@ -26,6 +28,8 @@ class _Server(uvicorn.Server):
 def web_app(app: App) -> FastAPI:
     web = FastAPI(openapi_url=None)
     web.include_router(probes(app.health))
+    web.mount("/v1", build_api(app.desk))
+    web.mount("/", build_admin(app.desk, public_url=app.settings.public_url))
     return web
 
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from entrypoints.commands.running import with_app
+from entrypoints.commands.running import ACTOR, with_app
 
 if TYPE_CHECKING:
-    from application.catalog_editing import Change
+    from application.records import Change
     from domain.catalog import Entry
     from entrypoints.container import App
 
@@ -23,7 +23,7 @@ def apply(folder: Folder) -> None:
     """Load a catalog, all or nothing, and show what changed."""
 
     async def work(app: "App") -> None:
-        _show(await app.editor.apply(_read(folder)), "saved")
+        _show(await app.editor.apply(_read(folder), ACTOR), "saved")
 
     with_app(work)
 
@@ -72,6 +72,7 @@ def import_recipients(
     async def work(app: "App") -> None:
         with read_recipients(file) as recipients:
             saved, doubts = await save_all(app.recipients, app.catalog.current, service, recipients, recipients.fields)
+        await app.desk.audit.record(ACTOR, "imported", f"recipients of {service}", f"{saved:,} rows")
         typer.echo(f"Imported {_counted(saved, 'recipient', 'recipients')} for {service}.")
         if recipients.ignored_columns:
             doubts.append(f"These columns were ignored: {', '.join(recipients.ignored_columns)}.")

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 
+# Who the audit log says it was.
+ACTOR = "command line"
+
 
 def run(work: Callable[[], Coroutine[None, None, Answer]]) -> Answer:
     import uvloop
@@ -40,12 +43,13 @@ def with_app(work: Callable[["App"], Awaitable[Answer]]) -> Answer:
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     from adapters.inbound.files.errors import FileProblems
+    from application.accounts import AccountError
     from application.catalog_editing import InvalidCatalogError
     from application.ports import StoreUnavailableError
 
     try:
         yield
-    except (UsageError, FileProblems, InvalidCatalogError) as error:
+    except (UsageError, FileProblems, InvalidCatalogError, AccountError) as error:
         _fail(str(error))
     except StoreUnavailableError as error:
         _fail(f"{error}: check POSTBRIDGE_DATABASE_URL")

@@ -5,12 +5,18 @@ import shlex
 
 import typer
 
+from application.accounts import new_password
+from domain.access import Role
+from entrypoints.commands.running import ACTOR
+from entrypoints.container import App
 from entrypoints.local.server import HOST, free_port, is_listening
 from entrypoints.local.servers import Inbox, RabbitMQ, Redis
 from entrypoints.local.stack import local_stack
 from entrypoints.logs import configure_logging
 from entrypoints.serve import until_signalled
 from entrypoints.settings import load_settings
+
+_USER = "dev"
 
 
 async def run_dev() -> None:
@@ -22,9 +28,10 @@ async def run_dev() -> None:
     redis, inbox = Redis(port=_usual(6379)), Inbox(port=_usual(1025), web_port=_usual(8025))
     http_port = _usual(settings.http_port)
 
-    async with until_signalled(), local_stack(rabbitmq, redis, inbox, data_dir=data_dir, http_port=http_port):
+    async with until_signalled(), local_stack(rabbitmq, redis, inbox, data_dir=data_dir, http_port=http_port) as app:
         addresses = {
-            "Postbridge": f"http://{HOST}:{http_port}/readyz",
+            "Admin pages": f"http://{HOST}:{http_port}/admin",
+            "Admin login": await _development_login(app),
             "Inbox": inbox.web_url or str(inbox.directory),
             "SMTP": inbox.url,
             "RabbitMQ": rabbitmq.url,
@@ -41,3 +48,13 @@ async def run_dev() -> None:
 
 def _usual(port: int) -> int:
     return free_port() if is_listening(port) else port
+
+
+async def _development_login(app: App) -> str:
+    """A new password at each start, so that there is never a known one."""
+    accounts, password = app.desk.accounts, new_password()
+    if _USER in {user.name for user in await accounts.all()}:
+        await accounts.set_password(_USER, password, ACTOR)
+    else:
+        await accounts.create(_USER, Role.ADMIN, password, ACTOR)
+    return f"{_USER} / {password}"

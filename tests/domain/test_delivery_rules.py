@@ -28,12 +28,12 @@ TIMEOUT = Failure(Reason.TIMEOUT, "No answer.")
     ],
 )
 def test_what_a_further_copy_means(status, same_content, other_content):
-    assert meaning_of_copy(status, same_content=True, same_entry=False) is same_content
-    assert meaning_of_copy(status, same_content=False, same_entry=False) is other_content
+    assert meaning_of_copy(status, same_content=True, may_restart=True) is same_content
+    assert meaning_of_copy(status, same_content=False, may_restart=True) is other_content
 
 
 def test_a_failed_stream_entry_read_again_stays_failed():
-    assert meaning_of_copy(Status.FAILED, same_content=True, same_entry=True) is Meaning.REPEAT
+    assert meaning_of_copy(Status.FAILED, same_content=True, may_restart=False) is Meaning.REPEAT
 
 
 def test_a_passing_fault_is_retried_until_the_attempts_are_spent():

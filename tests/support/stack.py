@@ -101,7 +101,7 @@ class Stack:
 
     def apply(self, *entries):
         """Saves catalog entries, which the running service sees at once."""
-        self.call(self.operator.editor.apply, entries)
+        self.call(self.operator.editor.apply, entries, "tests")
         if self.app:
             self.call(self.app.catalog.refresh)
 

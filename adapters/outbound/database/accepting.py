@@ -13,6 +13,7 @@ from adapters.outbound.database.tables import deliveries, happenings
 from application.records import Arrival, Claim, Fence, Outcome, Receipt
 from domain.copies import Meaning, meaning_of_copy
 from domain.deliveries import Ending, Happening, Status
+from domain.requests import Source
 
 Row = dict[str, Any]
 
@@ -38,7 +39,9 @@ def receipt_for_start(arrival: Arrival, row: Row, fence: Fence | None, meaning: 
         return Receipt(id_, meaning, round_, outcome=outcome, own_entry=True)
     claim = None
     if fence and arrival.claim:
-        claim = Claim(id_, fence, arrival.request, mail_id(id_, row["content_hash"]), round_)
+        claim = Claim(
+            id_, fence, arrival.request, mail_id(id_, row["content_hash"]), round_, started_at=row["started_at"]
+        )
     return Receipt(id_, meaning, round_, claim, own_entry=True)
 
 
@@ -56,7 +59,8 @@ def meet_copies(
         same_entry = own_entry or (id_, entry_id) in seen_entries
         status = Status(stored["status"])
         same_content = row["content_hash"] == stored["content_hash"]
-        meaning = meaning_of_copy(status, same_content=same_content, same_entry=same_entry)
+        may_restart = not same_entry and row["source"] is not Source.HTTP
+        meaning = meaning_of_copy(status, same_content=same_content, may_restart=may_restart)
         if meaning is Meaning.AFRESH:
             if status is Status.REJECTED:
                 notes.append(Note(id_, stored["ended_at"], Happening.REJECTED, stored["reason"], stored["detail"]))

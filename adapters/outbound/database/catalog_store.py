@@ -7,11 +7,14 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, Row, func, insert, select, update
 
+from adapters.outbound.database.audit_log import write_audit
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.sql import insert_into, one_of
 from adapters.outbound.database.tables import catalog_entries, catalog_versions
+from application.audit import AuditEntry
 from application.ports import StaleCatalogError
-from domain.catalog import Entry, Route, Service, identity
+from application.records import Change, Revision
+from domain.catalog import Entry, Identity, Removal, Route, Service, describe, identity
 from domain.channels import Channel
 from domain.templates import Template
 
@@ -26,23 +29,38 @@ class SqlCatalogStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def changes_since(self, version: int) -> tuple[int, list[Entry]]:
-        def work(connection: Connection) -> tuple[int, list[Entry]]:
+    async def changes_since(self, version: int) -> tuple[int, list[Entry | Removal]]:
+        def work(connection: Connection) -> tuple[int, list[Entry | Removal]]:
             present = connection.execute(_VERSION).scalar_one()
             if present == version:
                 return version, []
             # A save that lands between the two reads is read whole here, and harmlessly again next time.
-            changed = select(catalog_entries).where(_row.version > version, _row.is_current)
-            return present, [self._entry(row) for row in connection.execute(changed).all()]
+            rows = connection.execute(select(catalog_entries).where(_row.version > version, _row.is_current)).all()
+            return present, [self._entry(row) or Removal(tuple(msgspec.json.decode(row.identity))) for row in rows]
 
         return await self._database.read(work)
 
-    async def save(self, entries: Sequence[Entry], based_on: int, now: float) -> None:
+    async def revisions(self, of: Identity, limit: int) -> list[Revision]:
+        query = (
+            select(catalog_entries, catalog_versions.c.saved_at, catalog_versions.c.saved_by)
+            .join(catalog_versions, catalog_versions.c.version == _row.version)
+            .where(_row.identity == _name(of))
+            .order_by(_row.revision.desc())
+            .limit(limit)
+        )
+        rows = await self._database.rows(query)
+        return [Revision(row.revision, row.saved_at, row.saved_by, self._entry(row)) for row in rows]
+
+    async def save(self, changes: Sequence[Change], based_on: int, actor: str, now: float) -> None:
         dialect, version = self._database.dialect, based_on + 1
-        rows = [self._row(entry) for entry in entries]
+        rows = [self._row(change.after) for change in changes]
+        audited = [
+            AuditEntry(now, actor, change.action, describe(change.after), ", ".join(change.changed_fields))
+            for change in changes
+        ]
 
         def work(connection: Connection) -> None:
-            take_version = insert_into(dialect, catalog_versions).values(version=version, saved_at=now)
+            take_version = insert_into(dialect, catalog_versions).values(version=version, saved_at=now, saved_by=actor)
             if not connection.scalar(take_version.on_conflict_do_nothing().returning(catalog_versions.c.version)):
                 raise StaleCatalogError
             supersede = (
@@ -54,18 +72,23 @@ class SqlCatalogStore:
             latest = {row.identity: row.revision for row in connection.execute(supersede)}
             revised = [{**row, "revision": latest.get(row["identity"], 0) + 1} for row in rows]
             connection.execute(insert(catalog_entries).values(version=version, is_current=True), revised)
+            write_audit(connection, audited)
 
         await self._database.transact(work)
 
-    def _row(self, entry: Entry) -> dict[str, Any]:
-        name = msgspec.json.encode(identity(entry)).decode()
+    def _row(self, entry: Entry | Removal) -> dict[str, Any]:
+        name = _name(identity(entry))
+        if isinstance(entry, Removal):
+            return {"identity": name, "body": None, "secret": None}
         fields = msgspec.to_builtins(entry)
         fields.pop("revision", None)
         secret = fields.pop(_SECRET_FIELDS.get(identity(entry)[0]), None)
         sealed = None if secret is None else self._database.vault.seal(secret.encode(), name)
         return {"identity": name, "body": msgspec.json.encode(fields).decode(), "secret": sealed}
 
-    def _entry(self, row: Row[*tuple[Any, ...]]) -> Entry:
+    def _entry(self, row: Row[*tuple[Any, ...]]) -> Entry | None:
+        if row.body is None:
+            return None
         kind = msgspec.json.decode(row.identity)[0]
         entry: Entry = msgspec.json.decode(row.body, type=_KINDS[kind])
         if isinstance(entry, Template):
@@ -74,3 +97,7 @@ class SqlCatalogStore:
             return entry
         secret: dict[str, Any] = {_SECRET_FIELDS[kind]: self._database.vault.unseal(row.secret, row.identity).decode()}
         return replace(entry, **secret)
+
+
+def _name(of: Identity) -> str:
+    return msgspec.json.encode(of).decode()

@@ -1,11 +1,11 @@
 """The connection that all stores share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import asyncpg
-from sqlalchemy import Connection, exc, select
+from sqlalchemy import Connection, Executable, Row, UpdateBase, exc, select
 
 from adapters.outbound.database.drivers import Access, Driver, PostgreSQLDriver, SQLiteDriver
 from adapters.outbound.database.migrating import migrate
@@ -63,6 +63,13 @@ class Database:
 
     async def transact(self, work: Callable[[Connection], Answer]) -> Answer:
         return await self._run(work, Access.TRANSACTION)
+
+    async def rows(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
+        return await self.read(lambda connection: connection.execute(query).all())
+
+    async def change(self, statement: UpdateBase) -> int:
+        """Gives the number of rows changed."""
+        return await self.write(lambda c: c.execute(statement, execution_options={"preserve_rowcount": True}).rowcount)
 
     async def _run(self, work: Callable[[Connection], Answer], access: Access) -> Answer:
         try:

@@ -1,16 +1,18 @@
 """The ledger as operators see it."""
 
 from collections.abc import AsyncIterator, Collection
+from functools import partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, func, insert, literal, or_, select, tuple_, update
+from sqlalchemy import Connection, Row, and_, insert, literal, select, update
 
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.happenings import Note, write_notes
+from adapters.outbound.database.searching import DELIVERY_COLUMNS, IS_REPLAYABLE, count, page
 from adapters.outbound.database.sql import one_of
 from adapters.outbound.database.tables import deliveries, happenings
 from application.records import DeliveryFilter
-from domain.deliveries import REPLAYABLE, REPLAYABLE_REJECTIONS, Delivery, Happening, Status, TimelineEntry
+from domain.deliveries import Delivery, Happening, Status, TimelineEntry
 from domain.failures import Reason
 from domain.requests import Source
 
@@ -18,14 +20,6 @@ _PAGE = 1000
 _CANCELLED = "An operator cancelled it."
 
 _row = deliveries.c
-_DELIVERY_COLUMNS = [_row[name] for name in Delivery.__dataclass_fields__]
-_is_replayable = and_(
-    _row.payload.is_not(None),
-    or_(
-        _row.status.in_(sorted(REPLAYABLE)),
-        and_(_row.status == Status.REJECTED.value, _row.reason.in_(sorted(REPLAYABLE_REJECTIONS))),
-    ),
-)
 
 
 class SqlHistory:
@@ -33,33 +27,28 @@ class SqlHistory:
         self._database = database
 
     async def find(self, matching: DeliveryFilter, limit: int | None) -> AsyncIterator[Delivery]:
-        newest_first = (
-            select(*_DELIVERY_COLUMNS).where(*self._where(matching)).order_by(_row.received_at.desc(), _row.id.desc())
-        )
-        remaining, page = limit, newest_first
+        remaining, last = limit, None
         while remaining is None or remaining > 0:
             size = min(remaining or _PAGE, _PAGE)
-            rows = await self._all(page.limit(size))
+            rows = await self._database.read(partial(page, self._database.vault, matching, last, size))
             for row in rows:
                 yield _delivery(row)
             if len(rows) < size:
                 return
-            remaining = remaining and remaining - size
-            page = newest_first.where(tuple_(_row.received_at, _row.id) < (rows[-1].received_at, rows[-1].id))
+            remaining, last = remaining and remaining - size, (rows[-1].received_at, rows[-1].id)
 
     async def count(self, matching: DeliveryFilter) -> int:
-        [(count,)] = await self._all(select(func.count()).select_from(deliveries).where(*self._where(matching)))
-        return int(count)
+        return await self._database.read(partial(count, self._database.vault, matching))
 
     async def get(self, delivery_id: str) -> tuple[Delivery, list[TimelineEntry]] | None:
-        rows = await self._all(select(*_DELIVERY_COLUMNS).where(_row.id == delivery_id))
+        rows = await self._database.rows(select(*DELIVERY_COLUMNS).where(_row.id == delivery_id))
         if not rows:
             return None
         delivery = _delivery(rows[0])
         noted = select(happenings).where(happenings.c.delivery_id == delivery_id).order_by(happenings.c.id)
         timeline = [TimelineEntry(delivery.received_at, Happening.RECEIVED)] + [
             TimelineEntry(row.at, Happening(row.what), row.reason and Reason(row.reason), row.detail, row.channel)
-            for row in await self._all(noted)
+            for row in await self._database.rows(noted)
         ]
         if delivery.ended_at and delivery.status in (Status.SENT, Status.REJECTED):
             what = Happening(delivery.status)
@@ -67,7 +56,7 @@ class SqlHistory:
         return delivery, sorted(timeline, key=lambda entry: entry.at)
 
     async def replay(self, delivery_ids: Collection[str], now: float) -> int:
-        chosen = and_(one_of(self._database.dialect, _row.id, delivery_ids), _is_replayable)
+        chosen = and_(one_of(self._database.dialect, _row.id, delivery_ids), IS_REPLAYABLE)
         keep_rejections = insert(happenings).from_select(
             ["delivery_id", "at", "what", "reason", "detail"],
             select(_row.id, _row.ended_at, literal(Happening.REJECTED.value), _row.reason, _row.detail).where(
@@ -78,8 +67,8 @@ class SqlHistory:
             update(deliveries)
             .where(chosen)
             .values(status=Status.PENDING.value, reason=Reason.QUEUED.value, detail=None, due_at=now, ended_at=None)
-            .values(round=_row.round + 1, attempts=0, detached=True, owes_result=_row.reply_to.is_not(None))
-            .values(suspicion=0)
+            .values(round=_row.round + 1, attempts=0, started_at=now, suspicion=0)
+            .values(detached=True, owes_result=_row.reply_to.is_not(None))
             .returning(_row.id)
         )
 
@@ -106,24 +95,6 @@ class SqlHistory:
             return len(ids)
 
         return await self._database.transact(work)
-
-    def _where(self, matching: DeliveryFilter) -> list[ColumnElement[bool]]:
-        equal = {"service": matching.service, "template": matching.template, "reason": matching.reason}
-        conditions = [_row[name] == str(value) for name, value in equal.items() if value is not None]
-        if matching.ids:
-            conditions.append(one_of(self._database.dialect, _row.id, matching.ids))
-        if matching.statuses:
-            conditions.append(_row.status.in_([status.value for status in matching.statuses]))
-        if matching.since is not None:
-            conditions.append(_row.received_at >= matching.since)
-        if matching.until is not None:
-            conditions.append(_row.received_at < matching.until)
-        if matching.replayable:
-            conditions.append(_is_replayable)
-        return conditions
-
-    async def _all(self, query: Any) -> list[Row[*tuple[Any, ...]]]:
-        return await self._database.read(lambda connection: list(connection.execute(query).all()))
 
 
 def _delivery(row: Row[*tuple[Any, ...]]) -> Delivery:

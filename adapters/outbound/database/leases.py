@@ -17,7 +17,7 @@ class SqlLeases:
         self._database = database
 
     async def open(self, lease: str) -> None:
-        await self._database.write(lambda c: c.execute(insert(leases).values(id=lease, beats=0)).close())
+        await self._database.change(insert(leases).values(id=lease, beats=0))
 
     async def beat(self, lease: str) -> dict[str, int]:
         def work(connection: Connection) -> dict[str, int]:
@@ -29,10 +29,10 @@ class SqlLeases:
 
     async def revoke(self, lease: str, beats: int) -> None:
         revoke = delete(leases).where(leases.c.id == lease, leases.c.beats == beats)
-        await self._database.write(lambda connection: connection.execute(revoke).close())
+        await self._database.change(revoke)
 
     async def close(self, lease: str) -> None:
-        await self._database.write(lambda c: c.execute(delete(leases).where(leases.c.id == lease)).close())
+        await self._database.change(delete(leases).where(leases.c.id == lease))
 
     async def recover(self, now: float) -> int:
         row = deliveries.c

@@ -18,7 +18,7 @@ from adapters.outbound.database.rows import (
     row_for,
 )
 from adapters.outbound.database.settling import settle
-from adapters.outbound.database.sql import one_of
+from adapters.outbound.database.sql import distinct_values, one_of
 from adapters.outbound.database.tables import deliveries
 from application.records import Arrival, Claim, Fence, Outcome, Receipt, Result, Settlement
 from domain.copies import Meaning
@@ -72,7 +72,7 @@ class SqlLedger:
             .where(_row.lease.is_not(None), one_of(self._database.dialect, _row.fence, map(str, fences)))
             .values(status=Status.PENDING.value, reason=Reason.QUEUED.value, due_at=now, lease=None)
         )
-        await self._database.write(lambda connection: connection.execute(release).close())
+        await self._database.change(release)
 
     async def outcomes(self, delivery_ids: Collection[str]) -> list[Outcome]:
         ended = select(*OUTCOME_COLUMNS).where(
@@ -90,12 +90,9 @@ class SqlLedger:
 
 @cache
 def _due_services() -> Executable:
-    """Hops along the index from one service to the next, so its cost does not grow with the backlog."""
-    waiting = select(func.min(_row.service).label("service")).where(_is_pending).cte("waiting", recursive=True)
-    following = select(func.min(_row.service)).where(_is_pending, _row.service > waiting.c.service)
-    waiting = waiting.union_all(select(following.scalar_subquery()).where(waiting.c.service.is_not(None)))
-    earliest = select(func.min(_row.due_at)).where(_is_pending, _row.service == waiting.c.service)
-    return select(waiting.c.service).where(earliest.scalar_subquery() <= bindparam("now"))
+    waiting = distinct_values(_row.service, _is_pending)
+    earliest = select(func.min(_row.due_at)).where(_is_pending, _row.service == waiting.c.value)
+    return select(waiting.c.value).where(earliest.scalar_subquery() <= bindparam("now"))
 
 
 @cache

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Executable, Row, select, true
+from sqlalchemy import Connection, Executable, Row, delete, select, true
 
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.sql import batch, batch_of, insert_into, one_of, types_of
@@ -51,6 +51,15 @@ class SqlRecipientTable:
 
         return await self._database.transact(work)
 
+    async def page(self, service: str, after: str | None, limit: int) -> list[Recipient]:
+        query = select(*_COLUMNS).where(table.c.service == service, table.c.user_id > (after or ""))
+        query = query.order_by(table.c.user_id).limit(limit)
+        return await self._database.read(lambda connection: [_recipient(row) for row in connection.execute(query)])
+
+    async def remove(self, service: str, user_id: str) -> bool:
+        removal = delete(table).where(table.c.service == service, table.c.user_id == user_id)
+        return await self._database.change(removal) > 0
+
     async def _look_up(self, column: str, wanted: list[tuple[str, str]]) -> list[list[Recipient]]:
         dialect = self._database.dialect
         query = select(table.c.service, table.c[column].label("wanted"), *_COLUMNS).where(
@@ -58,7 +67,7 @@ class SqlRecipientTable:
             one_of(dialect, table.c[column], {value for _, value in wanted}),
         )
         found: dict[tuple[str, str], list[Recipient]] = {}
-        for row in await self._database.read(lambda connection: connection.execute(query).all()):
+        for row in await self._database.rows(query):
             found.setdefault((row[0], row[1]), []).append(_recipient(row))
         return [found.get(each, []) for each in wanted]
 

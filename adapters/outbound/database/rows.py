@@ -33,14 +33,14 @@ _ORIGIN = ("source", "message_type", "message_id", "correlation_id", "reply_to",
 ORIGIN_COLUMNS = tuple(deliveries.c[name] for name in _ORIGIN)
 CLAIM_COLUMNS = (
     *(deliveries.c[name] for name in ("id", "service", "idempotency_key", "content_hash", "payload")),
-    *(deliveries.c[name] for name in ("round", "attempts", "detached", "suspicion")),
+    *(deliveries.c[name] for name in ("round", "attempts", "detached", "suspicion", "started_at")),
     *ORIGIN_COLUMNS,
 )
 OUTCOME_COLUMNS = tuple(deliveries.c[name] for name in ("id", "round", "status", "reason", "detail", "attempts"))
 # What `row_for` may fill.
 ARRIVAL_FIELDS = (
     *("id", "service", "idempotency_key", "content_hash", "payload"),
-    *("status", "reason", "detail", "due_at", "lease", "fence", "received_at", "ended_at"),
+    *("status", "reason", "detail", "due_at", "lease", "fence", "received_at", "started_at", "ended_at"),
     *("recipient", "user_id", "template", "language"),
     *_ORIGIN,
 )
@@ -74,6 +74,7 @@ def row_for(arrival: Arrival, fence: Fence | None, now: float, vault: Vault) -> 
         content_hash=content_hash,
         payload=vault.seal(_encode_payload(payload), id_),
         received_at=now,
+        started_at=now,
         source=origin.source,
         message_type=origin.message_type,
         message_id=origin.message_id,
@@ -96,12 +97,12 @@ def mail_id(id_: str, content_hash: str) -> str:
 
 
 def claim_from(row: Row[*tuple[Any, ...]], fence: Fence, vault: Vault) -> Claim:
-    id_, service, key, content_hash, sealed, round_, attempts, detached, suspicion, *origin = row
+    id_, service, key, content_hash, sealed, round_, attempts, detached, suspicion, started_at, *origin = row
     payload = _decode_payload(vault.unseal(sealed, id_))
     content = payload.letter or payload.event or payload.invalid
     assert content is not None
     request = Request(service, key, content, origin_from(*origin), payload.original)
-    return Claim(id_, fence, request, mail_id(id_, content_hash), round_, attempts, detached, suspicion)
+    return Claim(id_, fence, request, mail_id(id_, content_hash), round_, attempts, detached, suspicion, started_at)
 
 
 def origin_from(source: str, *rest: Any) -> Origin:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
-from sqlalchemy import JSON, ColumnElement, FromClause, Select, Table, Text, bindparam, cast, column, func, select
+from sqlalchemy import CTE, JSON, ColumnElement, FromClause, Select, Table, Text, bindparam, cast, column, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.types import TypeEngine
 
@@ -46,3 +46,10 @@ def one_of(dialect: str, target: ColumnElement[str], values: Iterable[str]) -> C
         return target == func.any(listed)
     each: Select[Any] = select(func.json_each(listed).table_valued("value"))
     return target.in_(each)
+
+
+def distinct_values(of: ColumnElement[str], where: ColumnElement[bool]) -> CTE:
+    """As the column `value`, ending with a NULL. It hops along an index, so many rows cost no more than few."""
+    found = select(func.min(of).label("value")).where(where).cte(recursive=True)
+    following = select(func.min(of)).where(where, of > found.c.value)
+    return found.union_all(select(following.scalar_subquery()).where(found.c.value.is_not(None)))

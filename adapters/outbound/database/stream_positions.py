@@ -21,7 +21,7 @@ class SqlStreamPositions:
     async def save(self, stream: str, entry_id: str) -> None:
         insert = insert_into(self._database.dialect, stream_positions).values(stream=stream, entry_id=entry_id)
         upsert = insert.on_conflict_do_update(index_elements=["stream"], set_={"entry_id": entry_id})
-        await self._database.write(lambda connection: connection.execute(upsert).close())
+        await self._database.change(upsert)
 
     async def recorded(self, entry_ids: Collection[str]) -> set[str]:
         entry_id = deliveries.c.entry_id

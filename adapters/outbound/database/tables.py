@@ -1,5 +1,7 @@
 """The schema. Times are Unix seconds, which both databases store and compare alike."""
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -12,6 +14,8 @@ from sqlalchemy import (
     Table,
     Text,
     false,
+    func,
+    literal_column,
     text,
 )
 from sqlalchemy.sql import ColumnElement
@@ -61,15 +65,34 @@ deliveries = Table(
     Column("template_revision", Integer),
     Column("channel", Text),
     Column("received_at", Double, nullable=False),
+    # When its present round began.
+    Column("started_at", Double, nullable=False),
     Column("ended_at", Double),
 )
 
 
-def _partial_index(name: str, *columns: ColumnElement[object], where: str) -> None:
+def _partial_index(name: str, *columns: ColumnElement[Any], where: str) -> None:
     Index(name, *columns, postgresql_where=text(where), sqlite_where=text(where))
 
 
-Index("deliveries_by_age", deliveries.c.received_at, deliveries.c.id)
+def indexed_part(identifier: ColumnElement[str]) -> ColumnElement[str]:
+    """PostgreSQL refuses an index entry of more than 2,704 bytes, which a producer's identifier could pass."""
+    return func.substr(identifier, literal_column("1"), literal_column("200"))
+
+
+def _listing_index(name: str, *leading: ColumnElement[Any], where: str = "") -> None:
+    """Newest first. These leave out the few rows in flight, so that a mail is entered in them once, not twice."""
+    _partial_index(name, *leading, deliveries.c.received_at, deliveries.c.id, where=f"lease IS NULL{where}")
+
+
+_listing_index("deliveries_by_age")
+_listing_index("deliveries_by_service", deliveries.c.service)
+_listing_index("deliveries_not_sent", deliveries.c.status, where=" AND reason IS NOT NULL")
+_listing_index("deliveries_by_address", func.lower(deliveries.c.recipient), where=" AND recipient IS NOT NULL")
+_listing_index("deliveries_by_user", indexed_part(deliveries.c.user_id), where=" AND user_id IS NOT NULL")
+_listing_index(
+    "deliveries_by_correlation", indexed_part(deliveries.c.correlation_id), where=" AND correlation_id IS NOT NULL"
+)
 _partial_index("deliveries_due", deliveries.c.service, deliveries.c.due_at, where="due_at IS NOT NULL")
 _partial_index("deliveries_leased", deliveries.c.lease, where="lease IS NOT NULL")
 _partial_index("deliveries_by_entry", deliveries.c.entry_id, where="entry_id IS NOT NULL")
@@ -115,6 +138,7 @@ catalog_versions = Table(
     metadata,
     Column("version", Integer, primary_key=True, autoincrement=False),
     Column("saved_at", Double, nullable=False),
+    Column("saved_by", Text, nullable=False),
 )
 
 catalog_entries = Table(
@@ -125,8 +149,8 @@ catalog_entries = Table(
     Column("revision", Integer, primary_key=True, autoincrement=False),
     Column("version", Integer, nullable=False),
     Column("is_current", Boolean, nullable=False),
-    # The entry as JSON, without its secret.
-    Column("body", Text, nullable=False),
+    # The entry as JSON, without its secret. NULL records its removal.
+    Column("body", Text),
     # Its password or token, encrypted. Only the current revision keeps one.
     Column("secret", Text),
     Index("catalog_entries_by_version", "version"),
@@ -159,4 +183,70 @@ keyring = Table(
     metadata,
     Column("name", Name, primary_key=True),
     Column("wrapped_key", Text, nullable=False),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("secret_hash", Name, nullable=False, unique=True),
+    Column("service", Name, nullable=False),
+    Column("can_manage", Boolean, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", Name, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("token_hash", Name, primary_key=True),
+    Column("user_name", Name, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+login_tries = Table(
+    "login_tries",
+    metadata,
+    # A keyed hash, since people type their password into the name's field.
+    Column("who", Name, primary_key=True),
+    Column("tries", Integer, nullable=False),
+    Column("since", Double, nullable=False),
+)
+
+audit_log = Table(
+    "audit_log",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+)
+
+# How many deliveries ended in each hour, so that no chart has to count the ledger.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("hour", BigInteger, primary_key=True, autoincrement=False),
+    Column("service", Name, primary_key=True),
+    Column("status", Name, primary_key=True),
+    Column("count", BigInteger, nullable=False),
+)
+
+worker_reports = Table(
+    "worker_reports",
+    metadata,
+    Column("name", Name, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("body", Text, nullable=False),
 )

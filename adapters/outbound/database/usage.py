@@ -35,6 +35,13 @@ class SqlUsageCounters:
         taken = usage.c.sent + usage.c.reserved
         return allowance(channel, await self._database.read(lambda c: _total(c, channel, day, taken)), 1) > 0
 
+    async def count_test_mail(self, channel: Channel, day: date) -> None:
+        key = (channel.service, channel.name, day)
+        await self._database.write(lambda connection: add_usage(connection, {key: 1}, {key: -1}))
+
+    async def give_back(self, channel: Channel, day: date) -> None:
+        await self._database.write(lambda c: add_usage(c, {}, {(channel.service, channel.name, day): -1}))
+
     async def sent(self, channel: Channel, day: date) -> Usage:
         return await self._database.read(lambda connection: _total(connection, channel, day, usage.c.sent))
 

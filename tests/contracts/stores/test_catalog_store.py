@@ -3,6 +3,7 @@ from dataclasses import replace
 
 from adapters.outbound.database.catalog_store import SqlCatalogStore
 from application.ports import StaleCatalogError
+from application.records import Change
 from domain.catalog import Route, Service
 from domain.consent import Category
 from domain.templates import Template
@@ -11,6 +12,10 @@ from tests.support.ledger import CHANNEL, NOW
 TEMPLATE = Template(
     "Shop", "Shipped", "RU", "Тема", "<p>😀</p>", None, ("A",), ("B",), Category.NOTIFICATIONS, "orders"
 )
+
+
+async def save(store, entries, based_on):
+    await store.save([Change(None, entry) for entry in entries], based_on, "ada", NOW)
 
 
 async def test_every_kind_of_entry_comes_back_as_it_was_saved(database):
@@ -23,7 +28,7 @@ async def test_every_kind_of_entry_comes_back_as_it_was_saved(database):
     ]
     store = SqlCatalogStore(database)
 
-    await store.save(entries, 0, NOW)
+    await save(store, entries, 0)
 
     version, loaded = await store.changes_since(0)
     assert (version, set(loaded)) == (1, set(entries))
@@ -31,8 +36,8 @@ async def test_every_kind_of_entry_comes_back_as_it_was_saved(database):
 
 async def test_each_save_is_a_new_revision_and_a_follower_reads_only_what_changed(database):
     store = SqlCatalogStore(database)
-    await store.save([TEMPLATE, CHANNEL], 0, NOW)
-    await store.save([replace(TEMPLATE, subject="New")], 1, NOW)
+    await save(store, [TEMPLATE, CHANNEL], 0)
+    await save(store, [replace(TEMPLATE, subject="New")], 1)
 
     version, [changed] = await store.changes_since(1)
 
@@ -42,7 +47,7 @@ async def test_each_save_is_a_new_revision_and_a_follower_reads_only_what_change
 
 async def test_of_racing_saves_one_wins_whole(database):
     store = SqlCatalogStore(database)
-    saves = (store.save([Service(f"s{n}"), replace(TEMPLATE, subject=f"s{n}")], 0, NOW) for n in range(4))
+    saves = (save(store, [Service(f"s{n}"), replace(TEMPLATE, subject=f"s{n}")], 0) for n in range(4))
 
     outcomes = await asyncio.gather(*saves, return_exceptions=True)
 

@@ -16,6 +16,7 @@ from tests.support.ledger import FAILED, a_letter
 from tests.support.service import SECRET_KEY
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")  # On SQLite; PostgreSQL compares those too.
 async def test_the_migrations_build_the_schema_that_the_code_expects(database):
     def differences(connection):
         return compare_metadata(MigrationContext.configure(connection, opts={"compare_server_default": True}), metadata)

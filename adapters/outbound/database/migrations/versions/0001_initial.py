@@ -1,5 +1,7 @@
 """The initial schema."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -10,122 +12,204 @@ Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
+def _only(where: str) -> dict[str, Any]:
+    return {"postgresql_where": sa.text(where), "sqlite_where": sa.text(where)}
+
+
 def upgrade() -> None:
-    _create_ledger()
-    _create_catalog()
-    _create_bookkeeping()
-
-
-def _partial_index(name: str, table: str, columns: list[str], where: str) -> None:
-    op.create_index(name, table, columns, postgresql_where=sa.text(where), sqlite_where=sa.text(where))
-
-
-def _create_ledger() -> None:
     op.create_table(
         "deliveries",
-        sa.Column("id", Name, primary_key=True),
+        sa.Column("id", Name, nullable=False),
         sa.Column("service", Name, nullable=False),
-        sa.Column("idempotency_key", sa.Text, nullable=False),
-        sa.Column("content_hash", sa.Text, nullable=False),
-        sa.Column("payload", sa.Text),
+        sa.Column("idempotency_key", sa.Text(), nullable=False),
+        sa.Column("content_hash", sa.Text(), nullable=False),
+        sa.Column("payload", sa.Text()),
         sa.Column("status", Name, nullable=False),
         sa.Column("reason", Name),
-        sa.Column("detail", sa.Text),
-        sa.Column("round", sa.Integer, nullable=False, server_default=sa.text("1")),
-        sa.Column("attempts", sa.Integer, nullable=False, server_default=sa.text("0")),
-        sa.Column("possible_duplicate", sa.Boolean, nullable=False, server_default=sa.false()),
-        sa.Column("suspicion", sa.Integer, nullable=False, server_default=sa.text("0")),
-        sa.Column("due_at", sa.Double),
+        sa.Column("detail", sa.Text()),
+        sa.Column("round", sa.Integer(), server_default=sa.text("1"), nullable=False),
+        sa.Column("attempts", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("possible_duplicate", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("suspicion", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("due_at", sa.Double()),
         sa.Column("lease", Name),
         sa.Column("fence", Name),
-        sa.Column("source", sa.Text, nullable=False),
-        sa.Column("message_type", sa.Text),
-        sa.Column("message_id", sa.Text),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("message_type", sa.Text()),
+        sa.Column("message_id", sa.Text()),
         sa.Column("correlation_id", Name),
-        sa.Column("reply_to", sa.Text),
-        sa.Column("wrapped", sa.Boolean, nullable=False),
+        sa.Column("reply_to", sa.Text()),
+        sa.Column("wrapped", sa.Boolean(), nullable=False),
         sa.Column("entry_id", Name),
-        sa.Column("detached", sa.Boolean, nullable=False, server_default=sa.false()),
-        sa.Column("owes_result", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("detached", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("owes_result", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("recipient", Name),
         sa.Column("user_id", Name),
         sa.Column("template", Name),
-        sa.Column("language", sa.Text),
-        sa.Column("template_revision", sa.Integer),
-        sa.Column("channel", sa.Text),
-        sa.Column("received_at", sa.Double, nullable=False),
-        sa.Column("ended_at", sa.Double),
+        sa.Column("language", sa.Text()),
+        sa.Column("template_revision", sa.Integer()),
+        sa.Column("channel", sa.Text()),
+        sa.Column("received_at", sa.Double(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double()),
+        sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("deliveries_by_age", "deliveries", ["received_at", "id"])
-    _partial_index("deliveries_due", "deliveries", ["service", "due_at"], "due_at IS NOT NULL")
-    _partial_index("deliveries_leased", "deliveries", ["lease"], "lease IS NOT NULL")
-    _partial_index("deliveries_by_entry", "deliveries", ["entry_id"], "entry_id IS NOT NULL")
-    _partial_index("deliveries_owing", "deliveries", ["ended_at"], "owes_result")
+    op.create_index(
+        "deliveries_by_address",
+        "deliveries",
+        [sa.literal_column("lower(recipient)"), "received_at", "id"],
+        **_only("lease IS NULL AND recipient IS NOT NULL"),
+    )
+    op.create_index("deliveries_by_age", "deliveries", ["received_at", "id"], **_only("lease IS NULL"))
+    op.create_index(
+        "deliveries_by_correlation",
+        "deliveries",
+        [sa.literal_column("substr(correlation_id, 1, 200)"), "received_at", "id"],
+        **_only("lease IS NULL AND correlation_id IS NOT NULL"),
+    )
+    op.create_index("deliveries_by_entry", "deliveries", ["entry_id"], **_only("entry_id IS NOT NULL"))
+    op.create_index("deliveries_by_service", "deliveries", ["service", "received_at", "id"], **_only("lease IS NULL"))
+    op.create_index(
+        "deliveries_by_user",
+        "deliveries",
+        [sa.literal_column("substr(user_id, 1, 200)"), "received_at", "id"],
+        **_only("lease IS NULL AND user_id IS NOT NULL"),
+    )
+    op.create_index("deliveries_due", "deliveries", ["service", "due_at"], **_only("due_at IS NOT NULL"))
+    op.create_index("deliveries_leased", "deliveries", ["lease"], **_only("lease IS NOT NULL"))
+    op.create_index(
+        "deliveries_not_sent",
+        "deliveries",
+        ["status", "received_at", "id"],
+        **_only("lease IS NULL AND reason IS NOT NULL"),
+    )
+    op.create_index("deliveries_owing", "deliveries", ["ended_at"], **_only("owes_result"))
     op.create_table(
         "happenings",
-        sa.Column("id", Serial, primary_key=True),
+        sa.Column("id", Serial, nullable=False),
         sa.Column("delivery_id", Name, nullable=False),
-        sa.Column("at", sa.Double, nullable=False),
-        sa.Column("what", sa.Text, nullable=False),
-        sa.Column("reason", sa.Text),
-        sa.Column("detail", sa.Text),
-        sa.Column("channel", sa.Text),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("what", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("detail", sa.Text()),
+        sa.Column("channel", sa.Text()),
         sa.Column("entry_id", Name),
+        sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("happenings_by_delivery", "happenings", ["delivery_id"])
     op.create_table(
-        "usage",
-        sa.Column("service", Name, primary_key=True),
-        sa.Column("channel", Name, primary_key=True),
-        sa.Column("day", sa.Date, primary_key=True),
-        sa.Column("sent", sa.BigInteger, nullable=False),
-        sa.Column("reserved", sa.BigInteger, nullable=False),
+        "leases",
+        sa.Column("id", Name, nullable=False),
+        sa.Column("beats", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
     )
-
-
-def _create_catalog() -> None:
+    op.create_table(
+        "usage",
+        sa.Column("service", Name, nullable=False),
+        sa.Column("channel", Name, nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("sent", sa.BigInteger(), nullable=False),
+        sa.Column("reserved", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("service", "channel", "day"),
+    )
     op.create_table(
         "catalog_versions",
-        sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
-        sa.Column("saved_at", sa.Double, nullable=False),
+        sa.Column("version", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("saved_at", sa.Double(), nullable=False),
+        sa.Column("saved_by", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("version"),
     )
     op.create_table(
         "catalog_entries",
-        sa.Column("identity", Name, primary_key=True),
-        sa.Column("revision", sa.Integer, primary_key=True, autoincrement=False),
-        sa.Column("version", sa.Integer, nullable=False),
-        sa.Column("is_current", sa.Boolean, nullable=False),
-        sa.Column("body", sa.Text, nullable=False),
-        sa.Column("secret", sa.Text),
+        sa.Column("identity", Name, nullable=False),
+        sa.Column("revision", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("is_current", sa.Boolean(), nullable=False),
+        sa.Column("body", sa.Text()),
+        sa.Column("secret", sa.Text()),
+        sa.PrimaryKeyConstraint("identity", "revision"),
     )
     op.create_index("catalog_entries_by_version", "catalog_entries", ["version"])
     op.create_table(
         "recipients",
-        sa.Column("service", Name, primary_key=True),
-        sa.Column("user_id", Name, primary_key=True),
-        sa.Column("email", sa.Text, nullable=False),
+        sa.Column("service", Name, nullable=False),
+        sa.Column("user_id", Name, nullable=False),
+        sa.Column("email", sa.Text(), nullable=False),
         sa.Column("folded_email", Name, nullable=False),
-        sa.Column("name", sa.Text, nullable=False),
-        sa.Column("language", sa.Text),
-        sa.Column("opted_out", sa.Text, nullable=False),
-        sa.Column("opted_in", sa.Text, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("language", sa.Text()),
+        sa.Column("opted_out", sa.Text(), nullable=False),
+        sa.Column("opted_in", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("service", "user_id"),
     )
     op.create_index("recipients_by_address", "recipients", ["folded_email"])
-
-
-def _create_bookkeeping() -> None:
-    op.create_table(
-        "leases",
-        sa.Column("id", Name, primary_key=True),
-        sa.Column("beats", sa.BigInteger, nullable=False),
-    )
     op.create_table(
         "stream_positions",
-        sa.Column("stream", Name, primary_key=True),
-        sa.Column("entry_id", sa.Text, nullable=False),
+        sa.Column("stream", Name, nullable=False),
+        sa.Column("entry_id", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("stream"),
     )
     op.create_table(
         "keyring",
-        sa.Column("name", Name, primary_key=True),
-        sa.Column("wrapped_key", sa.Text, nullable=False),
+        sa.Column("name", Name, nullable=False),
+        sa.Column("wrapped_key", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "api_keys",
+        sa.Column("id", Name, nullable=False),
+        sa.Column("secret_hash", Name, nullable=False),
+        sa.Column("service", Name, nullable=False),
+        sa.Column("can_manage", sa.Boolean(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("revoked_at", sa.Double()),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("secret_hash"),
+    )
+    op.create_table(
+        "users",
+        sa.Column("name", Name, nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("token_hash", Name, nullable=False),
+        sa.Column("user_name", Name, nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("token_hash"),
+    )
+    op.create_table(
+        "login_tries",
+        sa.Column("who", Name, nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("who"),
+    )
+    op.create_table(
+        "audit_log",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "tallies",
+        sa.Column("hour", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("service", Name, nullable=False),
+        sa.Column("status", Name, nullable=False),
+        sa.Column("count", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("hour", "service", "status"),
+    )
+    op.create_table(
+        "worker_reports",
+        sa.Column("name", Name, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
     )

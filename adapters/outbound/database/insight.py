@@ -1,0 +1,66 @@
+"""The overview's figures."""
+
+from collections.abc import Mapping
+
+import msgspec
+from sqlalchemy import Connection, delete, func, select, union_all
+
+from adapters.outbound.database.database import Database
+from adapters.outbound.database.searching import IN_FLIGHT, not_sent
+from adapters.outbound.database.sql import insert_into
+from adapters.outbound.database.tables import deliveries, tallies, worker_reports
+from application.insight import HOUR, MOST_COUNTED, Backlog, FailureGroup, TallyKey, WorkerReport
+from domain.deliveries import UNSUCCESSFUL, Status
+from domain.failures import Reason
+
+_row = deliveries.c
+
+
+class SqlInsight:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def report(self, report: WorkerReport, ended: Mapping[TallyKey, int]) -> None:
+        news = {"at": report.at, "body": msgspec.json.encode(report).decode()}
+        reporting = insert_into(self._database.dialect, worker_reports).values(name=report.name, **news)
+        counting = insert_into(self._database.dialect, tallies)
+        counting = counting.on_conflict_do_update(
+            index_elements=list(tallies.primary_key), set_={"count": tallies.c["count"] + counting.excluded["count"]}
+        )
+        rows = [dict(zip(tallies.c.keys(), (*key, ended[key]), strict=True)) for key in sorted(ended)]
+
+        def work(connection: Connection) -> None:
+            connection.execute(delete(worker_reports).where(worker_reports.c.at < report.at - HOUR))
+            connection.execute(reporting.on_conflict_do_update(index_elements=["name"], set_=news))
+            if rows:
+                connection.execute(counting, rows)
+
+        await self._database.transact(work)
+
+    async def withdraw(self, worker: str) -> None:
+        await self._database.change(delete(worker_reports).where(worker_reports.c.name == worker))
+
+    async def workers(self, since: float) -> list[WorkerReport]:
+        rows = await self._database.rows(select(worker_reports).where(worker_reports.c.at >= since).order_by("name"))
+        return [msgspec.json.decode(row.body, type=WorkerReport) for row in rows]
+
+    async def tallies(self, since: float, service: str | None = None) -> dict[tuple[int, Status], int]:
+        query = select(tallies.c.hour, tallies.c.status, func.sum(tallies.c["count"]))
+        query = query.where(tallies.c.hour > int(since) - HOUR).group_by(tallies.c.hour, tallies.c.status)
+        rows = await self._database.rows(query if service is None else query.where(tallies.c.service == service))
+        return {(hour, Status(status)): int(count) for hour, status, count in rows}
+
+    async def backlog(self) -> Backlog:
+        oldest = select(_row.received_at).where(not_sent(Status.PENDING)).order_by(_row.received_at)
+        waiting = oldest.limit(MOST_COUNTED).subquery()
+        [(count, since)] = await self._database.rows(select(func.count(), func.min(waiting.c.received_at)))
+        [(in_flight,)] = await self._database.rows(select(func.count()).where(IN_FLIGHT))
+        return Backlog(count, in_flight, since)
+
+    async def failures(self, service: str | None = None) -> list[FailureGroup]:
+        newest = select(_row.reason, _row.received_at).order_by(_row.received_at.desc()).limit(MOST_COUNTED)
+        newest = newest if service is None else newest.where(_row.service == service)
+        failed = union_all(*(select(newest.where(not_sent(each)).subquery()) for each in UNSUCCESSFUL)).subquery()
+        groups = select(failed.c.reason, func.count(), func.max(failed.c.received_at)).group_by(failed.c.reason)
+        rows = await self._database.rows(groups.order_by(func.count().desc()))
+        return [FailureGroup(Reason(reason), count, latest) for reason, count, latest in rows]

@@ -1,0 +1,113 @@
+"""Finding deliveries in a large ledger.
+
+A filter becomes a few branches, each of which one index can answer newest first. Their pages are merged here,
+since no planner can be trusted to stop early on an OR.
+"""
+
+import re
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, and_, func, literal, or_, select, tuple_, union
+
+from adapters.outbound.database.rows import delivery_id
+from adapters.outbound.database.sql import distinct_values, one_of
+from adapters.outbound.database.tables import deliveries, indexed_part
+from adapters.outbound.database.vault import Vault
+from application.records import DeliveryFilter
+from domain.deliveries import REPLAYABLE, REPLAYABLE_REJECTIONS, Delivery, Status
+
+Condition = ColumnElement[bool]
+
+_row = deliveries.c
+DELIVERY_COLUMNS = [_row[name] for name in Delivery.__dataclass_fields__]
+IS_REPLAYABLE = and_(
+    _row.payload.is_not(None),
+    or_(
+        _row.status.in_(sorted(REPLAYABLE)),
+        and_(_row.status == Status.REJECTED.value, _row.reason.in_(sorted(REPLAYABLE_REJECTIONS))),
+    ),
+)
+AT_REST, IN_FLIGHT = _row.lease.is_(None), _row.lease.is_not(None)
+# A delivery's id, alone or within the Message-ID of its mail.
+_ID = re.compile(r"<?([0-9a-f]{32})(?:\.\w+@\S+)?")
+_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
+
+
+def page(
+    vault: Vault, matching: DeliveryFilter, last: tuple[float, str] | None, size: int, connection: Connection
+) -> list[Row[*tuple[Any, ...]]]:
+    conditions = _conditions(connection, matching, last)
+    found = {}
+    for branch in _branches(connection, vault, matching):
+        query = select(*DELIVERY_COLUMNS).where(branch, *conditions)
+        newest = query.order_by(_row.received_at.desc(), _row.id.desc()).limit(size)
+        found.update({row.id: row for row in connection.execute(newest).all()})
+    return sorted(found.values(), key=lambda row: (row.received_at, row.id), reverse=True)[:size]
+
+
+def count(vault: Vault, matching: DeliveryFilter, connection: Connection) -> int:
+    conditions = _conditions(connection, matching, None)
+    ids = union(*(select(_row.id).where(branch, *conditions) for branch in _branches(connection, vault, matching)))
+    return connection.execute(select(func.count()).select_from(ids.subquery())).scalar_one()
+
+
+def not_sent(status: Status) -> Condition:
+    return and_(AT_REST, _row.reason.is_not(None), _row.status == status.value)
+
+
+def has_address(address: str) -> Condition:
+    # Both databases fold only ASCII letters in this column.
+    return and_(_row.recipient.is_not(None), func.lower(_row.recipient) == address.translate(_ASCII_LOWER))
+
+
+def has_identifier(column: ColumnElement[str], value: str) -> Condition:
+    return and_(column.is_not(None), indexed_part(column) == indexed_part(literal(value)), column == value)
+
+
+def _branches(connection: Connection, vault: Vault, matching: DeliveryFilter) -> list[Condition]:
+    """The rows in flight are read first and last: one that is claimed or settled meanwhile is still seen."""
+    dialect = connection.dialect.name
+    if matching.ids:
+        return [one_of(dialect, _row.id, matching.ids)]
+    if matching.search is not None:
+        sought = matching.search.strip()
+        if not sought.isprintable():
+            return [one_of(dialect, _row.id, ())]
+        fields = [has_address(sought), *(has_identifier(each, sought) for each in (_row.user_id, _row.correlation_id))]
+        by_id = one_of(dialect, _row.id, _ids_for(connection, vault, sought, matching.service))
+        in_flight = and_(IN_FLIGHT, or_(*fields))
+        return [by_id, in_flight, *(and_(AT_REST, field) for field in fields), in_flight]
+    statuses = matching.statuses or (tuple(set(Status) - {Status.SENT}) if matching.reason else ())
+    if not statuses or Status.SENT in statuses:
+        return [IN_FLIGHT, AT_REST, IN_FLIGHT]
+    at_rest = [not_sent(status) for status in statuses]
+    return [IN_FLIGHT, *at_rest, IN_FLIGHT] if Status.SENDING in statuses else at_rest
+
+
+def _ids_for(connection: Connection, vault: Vault, sought: str, service: str | None) -> list[str]:
+    """An idempotency key needs no index: its delivery's id follows from it, for each service."""
+    if service is None:
+        at_rest = connection.scalars(select(distinct_values(_row.service, AT_REST).c.value)).all()
+        services = {*at_rest, *connection.scalars(select(_row.service).where(IN_FLIGHT).distinct())}
+    else:
+        services = {service}
+    named = _ID.fullmatch(sought)
+    return [*(named.groups() if named else ()), *(delivery_id(vault, each, sought) for each in services - {None})]
+
+
+def _conditions(connection: Connection, matching: DeliveryFilter, last: tuple[float, str] | None) -> list[Condition]:
+    equal = {"service": matching.service, "template": matching.template, "reason": matching.reason}
+    conditions = [_row[name] == str(value) for name, value in equal.items() if value is not None]
+    if matching.statuses:
+        conditions.append(_row.status.in_([status.value for status in matching.statuses]))
+    if matching.since is not None:
+        conditions.append(_row.received_at >= matching.since)
+    if matching.until is not None:
+        conditions.append(_row.received_at < matching.until)
+    if matching.replayable:
+        conditions.append(IS_REPLAYABLE)
+    if last is None and matching.after is not None:
+        last = (connection.scalar(select(_row.received_at).where(_row.id == matching.after)) or 0, matching.after)
+    if last is not None:
+        conditions.append(tuple_(_row.received_at, _row.id) < last)
+    return conditions

@@ -1,0 +1,71 @@
+"""Trying a template or a channel by hand, saved or not. Every method raises `DeliveryError`."""
+
+import secrets
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from application.audit import AuditLog
+from application.live_catalog import LiveCatalog
+from application.ports import MailTransport, Renderer, UsageCounters
+from domain.addresses import address_problem, mask
+from domain.catalog import describe
+from domain.channels import Channel
+from domain.failures import DeliveryError, Reason
+from domain.footers import footer_for
+from domain.mail import Mail
+from domain.quotas import day_of, quota_failure
+from domain.templates import Rendered, Template, variables_for
+
+_SAMPLE_NAME = "Ada Lovelace"
+_TEST_MAIL = Rendered("Postbridge test", "This channel can send mail.\n")
+
+
+class Rehearsals:
+    """A test mail goes straight to the relay, so that its answer can be shown. It is usage, but no delivery."""
+
+    def __init__(
+        self, catalog: LiveCatalog, renderer: Renderer, transport: MailTransport, usage: UsageCounters, audit: AuditLog
+    ) -> None:
+        self._catalog = catalog
+        self._renderer = renderer
+        self._transport = transport
+        self._usage = usage
+        self._audit = audit
+
+    def preview(self, template: Template, variables: Mapping[str, object]) -> Rendered:
+        footer = None
+        with suppress(DeliveryError):
+            footer = footer_for(template.category, self._catalog.current.service(template.service).opt_out_text)
+        return self._renderer.render(template, variables_for(template, variables, _SAMPLE_NAME), footer)
+
+    async def test_connection(self, channel: Channel) -> None:
+        await self._transport.probe(channel)
+
+    async def test_channel(self, channel: Channel, to: str, actor: str) -> str:
+        """Gives the relay's reply."""
+        return await self._send(channel, _TEST_MAIL, to, actor, describe(channel))
+
+    async def test_template(self, template: Template, variables: Mapping[str, object], to: str, actor: str) -> str:
+        """Through the service's first channel. Gives the relay's reply."""
+        content = self.preview(template, variables)
+        for channel in self._catalog.current.channels(template.service):
+            return await self._send(channel, content, to, actor, describe(template))
+        raise DeliveryError(Reason.NO_CHANNEL, "The service has no active channel.")
+
+    async def _send(self, channel: Channel, content: Rendered, to: str, actor: str, subject: str) -> str:
+        if problem := address_problem(to):
+            raise DeliveryError(Reason.INVALID_ADDRESS, f"The address {problem}.")
+        day = day_of(time.time())
+        if not await self._usage.reserve(channel, 1, day):
+            raise DeliveryError(Reason.QUOTA_EXCEEDED, quota_failure(channel).detail)
+        try:
+            reply = await self._transport.send(
+                channel, Mail(f"test.{secrets.token_hex(16)}", to, "", content), lambda: True
+            )
+        except DeliveryError:
+            await self._usage.give_back(channel, day)
+            raise
+        await self._usage.count_test_mail(channel, day)
+        await self._audit.record(actor, "sent a test of", subject, f"to {mask(to)}")
+        return reply

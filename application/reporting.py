@@ -1,0 +1,44 @@
+"""What a worker tells the database about itself, so that any web server can show it."""
+
+import secrets
+import socket
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+from application.dispatcher import Dispatcher
+from application.health import Health
+from application.insight import ChannelState, Insight, WorkerReport
+from application.outlasting import every
+from application.ports import StoreUnavailableError
+from application.tally import Tally
+
+_REPORT_SECONDS = 2.0
+# A worker that has not reported for this long is gone.
+REPORT_LIFETIME = 5 * _REPORT_SECONDS
+
+
+class Reporter:
+    def __init__(self, insight: Insight, tally: Tally, health: Health, dispatcher: Dispatcher) -> None:
+        self._name = f"{socket.gethostname()}-{secrets.token_hex(2)}"
+        self._insight = insight
+        self._tally = tally
+        self._health = health
+        self._dispatcher = dispatcher
+
+    async def keep_reporting(self) -> NoReturn:
+        await every(_REPORT_SECONDS, self._report)
+
+    async def sign_off(self) -> None:
+        with suppress(StoreUnavailableError):
+            await self._report()
+            await self._insight.withdraw(self._name)
+
+    async def _report(self) -> None:
+        channels = tuple(
+            ChannelState(outlet.channel.service, outlet.channel.name, outlet.outage.failure if outlet.outage else None)
+            for outlet in self._dispatcher.outlets()
+        )
+        ended = self._tally.unreported.copy()
+        await self._insight.report(WorkerReport(self._name, time.time(), self._health.problems(), channels), ended)
+        self._tally.unreported -= ended
