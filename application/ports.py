@@ -26,7 +26,7 @@ from domain.deliveries import Delivery, TimelineEntry
 from domain.footers import Footer
 from domain.mail import Mail
 from domain.quotas import Usage
-from domain.templates import Rendered, Template, TemplateProblem
+from domain.templates import NO_LAYOUTS, Layout, Layouts, Rendered, Template, TemplateProblem
 
 
 class StoreUnavailableError(Exception):
@@ -169,11 +169,15 @@ class RecipientTable(Directory, Protocol):
 
 
 class Renderer(Protocol):
-    def render(self, template: Template, variables: Mapping[str, object], footer: Footer | None) -> Rendered:
+    def render(
+        self, template: Template, variables: Mapping[str, object], footer: Footer | None, layouts: Layouts = NO_LAYOUTS
+    ) -> Rendered:
         """Bounded in time and memory. Raises nothing but `DeliveryError`."""
 
-    def problems(self, template: Template) -> list[TemplateProblem]:
-        """Everything that stops the template from being saved."""
+    def problems(self, template: Template, layouts: Layouts = NO_LAYOUTS) -> list[TemplateProblem]:
+        """Everything that stops the template from being saved beside these layouts."""
+
+    def layout_problems(self, layout: Layout, layouts: Layouts) -> list[TemplateProblem]: ...
 
 
 class MailTransport(Protocol):
@@ -187,6 +191,9 @@ class MailTransport(Protocol):
 
     async def probe(self, channel: Channel) -> None:
         """Connects and logs in, sending nothing. Raises `DeliveryError`."""
+
+    def problems(self, channel: Channel) -> list[str]:
+        """What can be seen to be wrong without connecting, such as a bad DKIM key. Each begins with its field."""
 
 
 class ResultPublisher(Protocol):

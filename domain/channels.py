@@ -31,6 +31,23 @@ class Channel:
     priority: int = 1
     daily_limit: int | None = None
     monthly_limit: int | None = None
+    # Across all workers.
+    rate_per_second: float | None = None
+    # A PEM file on each worker, trusted in place of the system's authorities.
+    ca_file: str | None = None
+    # With a token URL, `username` logs in by XOAUTH2: with the refresh token if there is one, else as the client.
+    oauth_token_url: str | None = None
+    oauth_client_id: str | None = None
+    oauth_scope: str | None = None
+    oauth_client_secret: str | None = field(default=None, repr=False)
+    oauth_client_secret_env: str | None = None
+    oauth_refresh_token: str | None = field(default=None, repr=False)
+    oauth_refresh_token_env: str | None = None
+    # With a selector and a PEM key, mail is signed: for `dkim_domain`, or else for the domain of `from_email`.
+    dkim_selector: str | None = None
+    dkim_domain: str | None = None
+    dkim_private_key: str | None = field(default=None, repr=False)
+    dkim_private_key_env: str | None = None
 
     @property
     def has_quota(self) -> bool:

@@ -11,6 +11,9 @@ class Footer:
     """Plain text, which the renderer escapes."""
 
     text: str
+    # The recipient's own, and also the mail's one-click link.
+    unsubscribe_url: str | None = None
+    postal_address: str | None = None
 
 
 _HOW_TO_OPT_OUT = Footer("To stop these notifications, change the e-mail preferences in your account.")

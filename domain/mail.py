@@ -1,8 +1,22 @@
 """A mail that is ready to leave."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from domain.templates import Rendered
+
+# Of one mail together, before encoding.
+MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    # Any text at all.
+    filename: str
+    # A type and subtype, perhaps with a charset.
+    content_type: str
+    content: bytes = field(repr=False)
+    # Set for an inline image, which the HTML names as `cid:` and this.
+    content_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,3 +28,7 @@ class Mail:
     # Any text at all.
     to_name: str
     content: Rendered
+    # In place of the channel's.
+    reply_to: str | None = None
+    unsubscribe_url: str | None = None
+    attachments: tuple[Attachment, ...] = ()

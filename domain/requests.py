@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from domain.failures import Failure
+from domain.mail import Attachment
 
 
 class Source(StrEnum):
@@ -22,6 +23,8 @@ class Letter:
     email: str
     name: str
     variables: Mapping[str, object]
+    # Where the recipient's answers go.
+    reply_to: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,15 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True)
+class Timing:
+    """What the producer said about time. None of it is content."""
+
+    occurred_at: float | None = None
+    send_at: float | None = None
+    expires_at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     service: str
     key: str
@@ -67,6 +79,9 @@ class Request:
     origin: Origin
     # The message as it came, where it may be needed again: an invalid body, or a stream entry's fields.
     original: tuple[bytes, ...] = ()
+    timing: Timing = Timing()
+    # Content, but kept apart: a claimed request comes without them, and they are fetched when it is about to leave.
+    attachments: tuple[Attachment, ...] = ()
 
     @property
     def template(self) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 
 from domain.consent import Category
 from domain.failures import DeliveryError, Reason
@@ -22,15 +23,33 @@ class Template:
     optional: tuple[str, ...] = ()
     category: Category = Category.TRANSACTIONAL
     topic: str | None = None
+    # The key of one of its service's layouts.
+    layout: str | None = None
+    inline_css: bool = False
     # Counts from 1 once saved; 0 is a built-in or unsaved template. Equal content is equal at any revision.
     revision: int = field(default=0, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Markup that a service's templates share: around their own as their `layout`, or within it as a partial."""
+
+    service: str
+    key: str
+    html: str | None = None
+    text: str | None = None
+
+
+# A service's layouts, by key.
+Layouts = Mapping[str, Layout]
+NO_LAYOUTS: Layouts = MappingProxyType({})
 
 
 @dataclass(frozen=True, slots=True)
 class TemplateProblem:
     """Why a template cannot be saved."""
 
-    # "subject", "html", "text", "required" or "optional".
+    # "subject", "html", "text", "layout", "required" or "optional".
     part: str
     message: str
     line: int | None = None
