@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import select, union
 
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.sql import insert_into, one_of
-from adapters.outbound.database.tables import deliveries, stream_positions
+from adapters.outbound.database.tables import deliveries, happenings, stream_positions
 
 
 class SqlStreamPositions:
@@ -24,6 +24,7 @@ class SqlStreamPositions:
         await self._database.change(upsert)
 
     async def recorded(self, entry_ids: Collection[str]) -> set[str]:
-        entry_id = deliveries.c.entry_id
-        query = select(entry_id).where(entry_id.is_not(None), one_of(self._database.dialect, entry_id, entry_ids))
+        # A copy's entry is in the timeline of the delivery that it joined.
+        columns, dialect = (deliveries.c.entry_id, happenings.c.entry_id), self._database.dialect
+        query = union(*(select(each).where(each.is_not(None), one_of(dialect, each, entry_ids)) for each in columns))
         return await self._database.read(lambda connection: set(connection.scalars(query)))

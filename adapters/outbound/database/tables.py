@@ -114,6 +114,7 @@ happenings = Table(
     Column("entry_id", Name),
     Index("happenings_by_delivery", "delivery_id"),
 )
+_partial_index("happenings_by_entry", happenings.c.entry_id, where="entry_id IS NOT NULL")
 
 leases = Table(
     "leases",

@@ -97,6 +97,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("happenings_by_delivery", "happenings", ["delivery_id"])
+    op.create_index("happenings_by_entry", "happenings", ["entry_id"], **_only("entry_id IS NOT NULL"))
     op.create_table(
         "leases",
         sa.Column("id", Name, nullable=False),
