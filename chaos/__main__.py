@@ -16,13 +16,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m chaos", description=__doc__, epilog=f"faults: {', '.join(names)}")
     parser.add_argument("--faults", nargs="+", choices=names, metavar="FAULT", help="play only these")
     parser.add_argument("--short", action="store_true", help="fewer and briefer faults, for a busy CI machine")
+    parser.add_argument("--stages", type=int, choices=range(1, 9), default=3, help="sets of servers, side by side")
     options = parser.parse_args()
     usual = [fault.name for fault in FAULTS if fault.in_short_form or not options.short]
     faults = [fault for fault in FAULTS if fault.name in (options.faults or usual)]
 
     # The producers' clients would report every connection that the drill cuts.
     logging.disable()
-    tallies = asyncio.run(run_drill(faults, SHORT if options.short else FULL))
+    tallies = asyncio.run(run_drill(faults, SHORT if options.short else FULL, options.stages))
     print(table(tallies))
     return int(any(tally.breaches for tally in tallies))
 

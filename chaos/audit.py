@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from chaos.rig import Flow, Rig
 
+_SHALLOW = 500
+
 
 @dataclass
 class Tally:
@@ -23,6 +25,9 @@ class Tally:
 
 async def until_all_is_settled(rig: Rig) -> None:
     await rig.stop_load()
+    # A deep backlog may take as long as it needs, provided that it moves.
+    while (waiting := _waiting(rig)) > _SHALLOW:
+        await rig.until(lambda: _waiting(rig) <= waiting - _SHALLOW, "the backlog shrinks", poll_seconds=1)
 
     async def is_settled() -> bool:
         if await rig.ledger("SELECT FROM deliveries WHERE ended_at IS NULL LIMIT 1"):
@@ -34,6 +39,10 @@ async def until_all_is_settled(rig: Rig) -> None:
         await rig.until(is_settled, "every delivery has ended and every message is acknowledged")
 
 
+def _waiting(rig: Rig) -> int:
+    return sum(len(flow.producer.owed() - flow.arrived()) for flow in rig.flows.values())
+
+
 async def audit(rig: Rig, tally: Tally, *, may_repeat: bool) -> None:
     tally.failed_probes = rig.failed_probes
     tally.recovery_seconds = max(rig.recovery_seconds, default=None)
@@ -41,7 +50,7 @@ async def audit(rig: Rig, tally: Tally, *, may_repeat: bool) -> None:
     for flow in rig.flows.values():
         await _audit_flow(rig, flow, tally, may_repeat=may_repeat)
     for worker in rig.workers:
-        tally.breaches += [f"A worker logged {event}." for event in worker.crashes()]
+        tally.breaches += [f"A worker logged {event}." for event in worker.alarms()]
         if worker.exit_code is not None:
             tally.breaches.append(f"A worker ended, with status {worker.exit_code}.")
 

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,11 +16,13 @@ from chaos.scales import Scale
 from chaos.stage import Stage, staged
 
 
-async def run_drill(faults: Sequence[Fault], scale: Scale) -> list[Tally]:
+async def run_drill(faults: Sequence[Fault], scale: Scale, stages: int) -> list[Tally]:
+    # Each stage may be starting or stopping two workers.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * stages))
     waiting = iter(faults)
     async with asyncio.TaskGroup() as group:
-        stages = [group.create_task(_run_stage(waiting, scale)) for _ in faults[: scale.side_by_side]]
-    tallies = {tally.fault: tally for stage in stages for tally in stage.result()}
+        runs = [group.create_task(_run_stage(waiting, scale)) for _ in faults[:stages]]
+    tallies = {tally.fault: tally for run in runs for tally in run.result()}
     return [tallies[fault.name] for fault in faults]
 
 

@@ -13,7 +13,14 @@ from entrypoints.local.processes import Cleanup
 from entrypoints.local.server import HOST, Server, is_listening
 
 POSTBRIDGE = (sys.executable, "-m", "entrypoints")
-_CRASHES = ("attempt_crashed", "recording_crashed", "chore_failed")
+# No fault of the drill is a reason to log these.
+_ALARMS = (
+    "attempt_crashed",
+    "recording_crashed",
+    "chore_failed",
+    "entries_trimmed_unread",
+    "entries_trimmed_unrecorded",
+)
 
 
 class Worker(Server):
@@ -51,8 +58,9 @@ class Worker(Server):
     def log(self) -> str:
         return "".join(path.read_text(errors="replace") for path in self.directory.glob("*.log"))
 
-    def crashes(self) -> set[str]:
-        return {event for event in _CRASHES if json.dumps(event) in self.log()}
+    def alarms(self) -> list[str]:
+        log = self.log()
+        return [event for event in _ALARMS if json.dumps(event) in log]
 
     def _launch(self) -> None:
         own = {"HTTP_PORT": str(self.port), "DATA_DIR": str(self.directory)}

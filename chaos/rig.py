@@ -23,7 +23,6 @@ PATIENCE_SECONDS = 100
 # A distant relay, so that there is always mail on the wire for a fault to hit.
 _RELAY_DELAY_MS = 15
 _BURST = 200
-_POLL_SECONDS = 0.1
 _MOST_CPU_SHARE = 0.3
 
 
@@ -105,11 +104,13 @@ class Rig:
             self._ledger = await asyncpg.connect(self.database_url)
         return list(await self._ledger.fetch(query, *arguments))
 
-    async def until(self, condition: Callable[[], object | Awaitable[object]], what: str) -> None:
+    async def until(
+        self, condition: Callable[[], object | Awaitable[object]], what: str, poll_seconds: float = 0.1
+    ) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (await answer if inspect.isawaitable(answer := condition()) else answer):
             require(time.monotonic() < deadline, f"Waited {PATIENCE_SECONDS} s in vain until {what}.")
-            await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(poll_seconds)
 
     async def until_ready(self) -> None:
         await self.until(self.says_ready, "/readyz says ready")

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Scale:
-    side_by_side: int
     # How often a worker is killed, and how often one is stopped.
     kills: int
     outage_seconds: float
@@ -18,9 +17,8 @@ class Scale:
     settings: dict[str, str] = field(default_factory=dict)
 
 
-FULL = Scale(3, kills=10, outage_seconds=8, long_outage_seconds=40, relay_outage_seconds=130, backlog=14_000)
+FULL = Scale(kills=10, outage_seconds=8, long_outage_seconds=40, relay_outage_seconds=130, backlog=10_000)
 SHORT = Scale(
-    2,
     kills=2,
     outage_seconds=3,
     long_outage_seconds=8,

@@ -21,8 +21,9 @@ async def killed(rig: Rig) -> None:
         await rig.until_busy()
         async with _few_repeats(rig), rig.within(_TAKEOVER_SECONDS, "Taking over from a dead worker"):
             await asyncio.to_thread(worker.kill)
+            restart = asyncio.create_task(asyncio.to_thread(worker.start))
             await asyncio.gather(_until_taken_over(rig), rig.until_caught_up())
-        await asyncio.to_thread(worker.start)
+        await restart
         await rig.until_ready()
 
 
