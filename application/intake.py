@@ -89,10 +89,11 @@ class Intake:
 
 
 def _checked(request: Request) -> Request:
-    if isinstance(request.content, Letter) and len(request.service) > MAX_NAME_LENGTH:
-        # No service has such a name, and it may not fit into the index of waiting mail.
+    if len(request.service) > MAX_NAME_LENGTH:
+        # No service has such a name, and whole it may not fit into the ledger's indexes.
         failure = Failure(Reason.TOO_LARGE, f"The service's name is longer than {MAX_NAME_LENGTH} characters.")
-        return replace(request, content=Invalid(failure, request.content.template))
+        shortened = f"{request.service[:MAX_NAME_LENGTH]}..."
+        return replace(request, service=shortened, content=Invalid(failure, request.template))
     if isinstance(request.content, Letter) and (problem := address_problem(request.content.email)):
         failure = Failure(Reason.INVALID_ADDRESS, f"The recipient's address {problem}.")
         return replace(request, content=Invalid(failure, request.content.template))

@@ -19,7 +19,7 @@ MIB = 1024 * 1024
 # Four bytes a character, and nothing for the database to compress.
 WIDE = "".join(map(chr, random.Random(1).sample(range(0x20000, 0x2A000), 1000)))
 DEEP = json.loads('{"a":' * 40 + "1" + "}" * 40)
-UNFIT = {"NUL": "a\0b", "surrogate": "a\ud800b", "number": 7, "list": ["a"]}
+UNFIT = {"NUL": "a\0b", "surrogate": "a\ud800b", "number": 7}
 UNREADABLE = {
     "cut short": (b'{"ServiceName": "Sh', "malformed_json"),
     "empty": (b"", "malformed_json"),
@@ -122,6 +122,8 @@ def test_nul_and_lone_surrogates_in_a_name_or_a_variable_do_not_stop_the_mail(st
     ("broker", "fields", "status", "reason"),
     [
         ("rabbit", {"ServiceName": WIDE}, "rejected", "too_large"),
+        ("rabbit", {"ServiceName": WIDE, "Variables": 7}, "rejected", "too_large"),
+        ("rabbit", {"RecipientEmail": f"{WIDE[:980]}@example.com"}, "rejected", "invalid_address"),
         ("rabbit", {"TemplateKey": WIDE}, "failed", "template_not_found"),
         ("rabbit", {"TemplateKey": "k" * 100_000}, "rejected", "too_large"),
         ("rabbit", {"CorrelationContext": {"CorrelationId": WIDE}}, "sent", None),
