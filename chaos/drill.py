@@ -44,7 +44,8 @@ async def _play(fault: Fault, stage: Stage, scale: Scale) -> Tally:
             except BreachError as breach:
                 tally.breaches.append(str(breach))
                 # The fault was cut short, and may have left any of these down.
-                for server in (stage.rabbitmq, stage.redis, stage.postgres, *(f.sink for f in rig.flows.values())):
+                sinks = [flow.sink for flow in rig.flows.values()]
+                for server in (stage.rabbitmq, stage.redis, stage.postgres, *sinks, *rig.workers):
                     await asyncio.to_thread(server.start)
         await audit(rig, tally, may_repeat=fault.may_repeat)
         verdict = f"{' '.join(tally.breaches)} Logs: {_keep_logs(fault, rig)}" if tally.breaches else "passed"

@@ -19,11 +19,14 @@ _TAKEOVER_SECONDS = 30
 async def killed(rig: Rig) -> None:
     for worker in islice(cycle(rig.workers), rig.scale.kills):
         await rig.until_busy()
-        async with _few_repeats(rig), rig.within(_TAKEOVER_SECONDS, "Taking over from a dead worker"):
+        async with _few_repeats(rig):
             await asyncio.to_thread(worker.kill)
             restart = asyncio.create_task(asyncio.to_thread(worker.start))
-            await asyncio.gather(_until_taken_over(rig), rig.until_caught_up())
-        await restart
+            try:
+                async with rig.within(_TAKEOVER_SECONDS, "Taking over from a dead worker"):
+                    await asyncio.gather(_until_taken_over(rig), rig.until_caught_up())
+            finally:
+                await restart
         await rig.until_ready()
 
 

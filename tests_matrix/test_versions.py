@@ -1,6 +1,7 @@
 """A row of the matrix proves nothing unless its tests ran on the servers that it names."""
 
 import os
+import re
 
 import aio_pika
 import asyncpg
@@ -13,8 +14,8 @@ from entrypoints.local.servers import PostgreSQL, RabbitMQ, Redis
 
 def assert_is_of_this_row(version, program):
     if os.environ[programs.SOURCE_VARIABLE] == "debian":
-        packaged = run(["dpkg-query", "--show", "--showformat=${source:Upstream-Version}", program.debian_packages[0]])
-        expected = packaged.partition("+")[0]
+        packaged = run(["dpkg-query", "--show", "--showformat=${Version}", program.debian_packages[0]])
+        expected = re.match(r"(\d+:)?([\d.]+)", packaged)[2]
     else:
         expected = program.conda_version
     assert f"{version}.".startswith(f"{expected}.")
