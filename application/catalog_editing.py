@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from application.live_catalog import LiveCatalog
-from application.ports import CatalogStore, Renderer, StaleCatalogError
+from application.ports import CatalogStore, MailTransport, Renderer, StaleCatalogError
 from application.records import Change, Revision
-from domain.catalog import Entry, Identity, Removal, describe, explain_mismatch, identity
+from domain.catalog import Catalog, Entry, Identity, Removal, describe, identity
+from domain.channels import Channel
 from domain.entry_rules import entry_problems
-from domain.templates import Template
+from domain.templates import Layout, Template
 
 
 class InvalidCatalogError(Exception):
@@ -29,10 +30,11 @@ class EditConflictError(Exception):
 class CatalogEditor:
     """`actor` names who is editing, for the audit log."""
 
-    def __init__(self, store: CatalogStore, catalog: LiveCatalog, renderer: Renderer) -> None:
+    def __init__(self, store: CatalogStore, catalog: LiveCatalog, renderer: Renderer, transport: MailTransport) -> None:
         self._store = store
         self._catalog = catalog
         self._renderer = renderer
+        self._transport = transport
 
     async def check(self, entries: Sequence[Entry | Removal]) -> list[Change]:
         """What `apply` would change. Raises `InvalidCatalogError` with every problem at once."""
@@ -56,9 +58,20 @@ class CatalogEditor:
         return await self._store.revisions(of, limit)
 
     def problems(self, entry: Entry) -> list[str]:
-        """Those of the entry taken alone. Each begins with the name of its field."""
-        in_body = self._renderer.problems(entry) if isinstance(entry, Template) else []
-        return [*entry_problems(entry), *map(str, in_body)]
+        """Those of one entry, routes' categories apart. Each begins with the name of its field."""
+        return self._problems(
+            entry, self._catalog.current.with_entries([entry]) if isinstance(entry, Layout) else self._catalog.current
+        )
+
+    def _problems(self, entry: Entry, within: Catalog) -> list[str]:
+        problems = entry_problems(entry)
+        if isinstance(entry, Template):
+            problems += map(str, self._renderer.problems(entry, within.layouts(entry.service)))
+        elif isinstance(entry, Layout):
+            problems += map(str, self._renderer.layout_problems(entry, within.layouts(entry.service)))
+        elif isinstance(entry, Channel):
+            problems += self._transport.problems(entry)
+        return problems
 
     async def _save(self, entries: Sequence[Entry | Removal], actor: str, based_on: int | None) -> list[Change]:
         while changes := await self.check(entries):
@@ -74,14 +87,20 @@ class CatalogEditor:
         return changes
 
     def _plan(self, entries: Sequence[Entry | Removal]) -> list[Change]:
-        changes, problems = [], []
-        for entry in entries:
-            before, after = self._catalog.stored.get(identity(entry)), None if isinstance(entry, Removal) else entry
-            if before != after:
-                changes.append(Change(before, entry))
-                problems += [f"{describe(entry)}: {problem}" for problem in (self.problems(after) if after else ())]
-        outcome = self._catalog.over_built_in(self._catalog.stored.with_entries(entries))
-        problems += [explain_mismatch(route, template) for route, template in outcome.category_mismatches()]
+        stored = self._catalog.stored
+        wanted = (Change(stored.get(identity(entry)), entry) for entry in entries)
+        changes = [each for each in wanted if each.before != (None if isinstance(each.after, Removal) else each.after)]
+        outcome = self._catalog.over_built_in(stored.with_entries(entries))
+        touched = {identity(change.after) for change in changes}
+        # A change to a layout can break whatever uses it.
+        relaid = {service for kind, service, *_ in touched if kind == "layout"}
+        problems = [
+            f"{describe(entry)}: {problem}"
+            for entry in outcome
+            if identity(entry) in touched or (isinstance(entry, Template | Layout) and entry.service in relaid)
+            for problem in self._problems(entry, outcome)
+        ]
+        problems += outcome.route_problems()
         if problems:
             raise InvalidCatalogError(problems)
         return changes

@@ -1,18 +1,22 @@
 """From a request to a mail: route, recipient, consent, template and variables."""
 
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from application.gatekeeper import Gatekeeper
 from application.live_catalog import LiveCatalog
 from application.ports import Directory, RecipientTable, Renderer
-from application.records import Particulars
+from application.records import Claim, Particulars
 from domain.addresses import address_problem
-from domain.catalog import explain_mismatch
-from domain.consent import Category, require_consent
+from domain.catalog import Route, explain_mismatch
+from domain.consent import Category, Recipient, require_consent
+from domain.expiry import deadline, require_fresh
 from domain.failures import DeliveryError, Reason
-from domain.footers import Footer, footer_for
-from domain.mail import Mail
+from domain.footers import Footer
+from domain.mail import Attachment, Mail
 from domain.requests import Event, Invalid, Letter, Request, Source
-from domain.templates import Template, languages_to_try, variables_for
+from domain.templates import DIGEST_VARIABLE, Template, languages_to_try, variables_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,54 +28,81 @@ class Draft:
     template: Template
     variables: dict[str, object]
     footer: Footer | None
+    reply_to: str | None
+    deadline: float
 
 
 class Composer:
-    def __init__(self, catalog: LiveCatalog, table: RecipientTable, outside: Directory, renderer: Renderer) -> None:
+    def __init__(
+        self,
+        catalog: LiveCatalog,
+        table: RecipientTable,
+        outside: Directory,
+        gatekeeper: Gatekeeper,
+        renderer: Renderer,
+    ) -> None:
         self._catalog = catalog
         self._table = table
         self._outside = outside
+        self._gatekeeper = gatekeeper
         self._renderer = renderer
 
-    async def draft(self, request: Request, particulars: Particulars) -> Draft:
-        """Raises `DeliveryError`, having noted in `particulars` how far it came."""
+    async def draft(self, claim: Claim, events: list[Mapping[str, object]] | None, particulars: Particulars) -> Draft:
+        """`events` are a digest's. Raises `DeliveryError`, having noted in `particulars` how far it came."""
+        request, reply_to = claim.request, None
+        require_fresh(deadline(claim.aged_from, claim.expires_at, None), time.time())
         match content := request.content:
             case Letter():
-                email, name, template = await self._address_letter(request, content, particulars)
+                template = await self._address_letter(request, content, particulars)
+                email, name, topic, reply_to = content.email, content.name, template.topic, content.reply_to
             case Event():
-                email, name, template = await self._address_event(request.service, content, particulars)
+                recipient, template, topic = await self._address_event(request.service, content, particulars)
+                email, name = recipient.email, recipient.name
             case Invalid(failure):
                 raise DeliveryError(failure.reason, failure.detail)
         particulars.language, particulars.template_revision = template.language, template.revision
-        footer = footer_for(template.category, self._catalog.current.service(request.service).opt_out_text)
-        return Draft(email, name, template, variables_for(template, content.variables, name), footer)
+        until = deadline(claim.aged_from, claim.expires_at, template.max_age)
+        require_fresh(until, time.time())
+        service = self._catalog.current.service(request.service)
+        footer = await self._gatekeeper.admit(service, email, template.category, topic, is_second_round=claim.round > 1)
+        given = content.variables if events is None else {DIGEST_VARIABLE: events}
+        return Draft(email, name, template, variables_for(template, given, name), footer, reply_to, until)
 
-    def render(self, draft: Draft, mail_id: str) -> Mail:
-        content = self._renderer.render(draft.template, draft.variables, draft.footer)
-        return Mail(mail_id, draft.email, draft.name, content)
+    def render(self, draft: Draft, mail_id: str, attachments: tuple[Attachment, ...]) -> Mail:
+        layouts = self._catalog.current.layouts(draft.template.service)
+        content = self._renderer.render(draft.template, draft.variables, draft.footer, layouts)
+        link = draft.footer.unsubscribe_url if draft.footer else None
+        return Mail(mail_id, draft.email, draft.name, content, draft.reply_to, link, attachments)
+
+    def is_paused(self, request: Request) -> bool:
+        catalog, content = self._catalog.current, request.content
+        route = catalog.get(("route", request.service, content.type)) if isinstance(content, Event) else None
+        return catalog.is_paused(request.service, route.template if isinstance(route, Route) else request.template)
 
     def try_out(self, request: Request, letter: Letter) -> None:
         """Raises the `DeliveryError` that the letter's template would, if it were attempted now."""
         template = self._template_for(request, letter)
-        self._renderer.render(template, variables_for(template, letter.variables, letter.name), None)
+        layouts = self._catalog.current.layouts(request.service)
+        self._renderer.render(template, variables_for(template, letter.variables, letter.name), None, layouts)
 
     def _template_for(self, request: Request, letter: Letter) -> Template:
         is_exact = request.origin.source is Source.HTTP
         languages = (letter.language,) if is_exact else languages_to_try(letter.language)
         return self._catalog.current.template(request.service, letter.template, languages)
 
-    async def _address_letter(
-        self, request: Request, letter: Letter, particulars: Particulars
-    ) -> tuple[str, str, Template]:
+    async def _address_letter(self, request: Request, letter: Letter, particulars: Particulars) -> Template:
         particulars.recipient = letter.email
         template = self._template_for(request, letter)
         if template.category is not Category.TRANSACTIONAL:
             known = await self._table.find_by_address(request.service, letter.email)
             for recipient in known or (None,):
                 require_consent(recipient, template.category, template.topic)
-        return letter.email, letter.name, template
+        return template
 
-    async def _address_event(self, name: str, event: Event, particulars: Particulars) -> tuple[str, str, Template]:
+    async def _address_event(
+        self, name: str, event: Event, particulars: Particulars
+    ) -> tuple[Recipient, Template, str | None]:
+        """The last is the topic that consent is asked for."""
         catalog = self._catalog.current
         service, route = catalog.service(name), catalog.route(name, event.type)
         particulars.template = route.template
@@ -90,4 +121,4 @@ class Composer:
             raise DeliveryError(Reason.CATEGORY_MISMATCH, explain_mismatch(route, template))
         if route.topic is None:
             require_consent(recipient, template.category, template.topic)
-        return recipient.email, recipient.name, template
+        return recipient, template, route.topic or template.topic

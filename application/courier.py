@@ -1,83 +1,127 @@
 """One attempt at one delivery, from its claim to its record."""
 
-import random
 import time
-from collections.abc import Mapping
 
 import structlog
 
-from application.composing import Composer
+from application.composing import Composer, Draft
 from application.endings import Endings
+from application.gatekeeper import Gatekeeper
 from application.group_commit import GroupCommit
 from application.journal import about, note_settlement
+from application.judge import Judge
 from application.lane import Lane
 from application.lease import Lease
 from application.outlasting import until_stored
 from application.ports import Ledger, StoreUnavailableError, WithdrawnError
 from application.records import Claim, Outcome, Particulars, Settlement
+from application.slots import ByteBudget
 from application.trials import Trials
-from domain.deliveries import Ending, Status
+from domain.deliveries import POSTPONED, Ending, Status
+from domain.expiry import require_fresh
 from domain.failures import CHANNEL_FAULTS, DeliveryError, Failure, Reason
-from domain.requests import Source
-from domain.retries import SENT, RetryPolicy, Verdict, wait
+from domain.mail import Attachment
+from domain.retries import PARK, SENT, Verdict, wait
+from domain.templates import OnUncertain
 
 log = structlog.get_logger()
 
+_MOST_EVENTS_IN_A_DIGEST = 200
+# A mail on its way takes about four times the memory of its attachments.
+_ATTACHMENT_BYTES_AT_ONCE = 12 * 1024 * 1024
+
+_LEFT_UNRECORDED = Failure(Reason.WORKER_LOST, "Its worker stopped just as it was leaving, so it may have been sent.")
 _NO_CHANNEL = Failure(Reason.NO_CHANNEL, "The service has no active channel.")
 _INTERNAL_ERROR = Failure(Reason.INTERNAL_ERROR, "Postbridge met an unexpected error; its log has the trace.")
 
 
+class _PausedError(Exception):
+    pass
+
+
 class Courier:
     def __init__(
-        self, composer: Composer, ledger: Ledger, lease: Lease, endings: Endings, policies: Mapping[Source, RetryPolicy]
+        self, composer: Composer, gatekeeper: Gatekeeper, ledger: Ledger, lease: Lease, endings: Endings, judge: Judge
     ) -> None:
         self._composer = composer
+        self._gatekeeper = gatekeeper
         self._ledger = ledger
         self._lease = lease
         self._endings = endings
-        self._policies = policies
+        self._judge = judge
         self._settlements = GroupCommit(self._write)
+        self._departures = GroupCommit(ledger.mark_leaving)
         self._trials = Trials(ledger)
+        self._attachment_budget = ByteBudget(_ATTACHMENT_BYTES_AT_ONCE)
         self.is_stopping = False
 
     async def attempt(self, claim: Claim, lane: Lane) -> Verdict:
         particulars = Particulars()
+        if claim.may_have_left:
+            return await self._settle(Settlement(claim, Verdict(Status.UNCERTAIN, _LEFT_UNRECORDED), particulars))
         try:
-            draft = await self._composer.draft(claim.request, particulars)
-            failure, mail = _NO_CHANNEL, None
-            for outlet in lane.outlets:
-                async with outlet.slots:
-                    if self.is_stopping or not self._lease.covers(claim.fence):
-                        raise WithdrawnError
-                    mail = mail or await self._trials.render(claim, lambda: self._composer.render(draft, claim.mail_id))
-                    insist = lane.is_blocked and lane.is_probing(claim.delivery_id)
-                    try:
-                        await outlet.send(mail, particulars, lambda: self._lease.covers(claim.fence), insist=insist)
-                    except DeliveryError as error:
-                        failure = error.failure
-                        if failure.reason in CHANNEL_FAULTS and failure.reason is not Reason.OUTCOME_UNKNOWN:
-                            continue
-                        break
-                    # The relay has the mail. From here on only the recording is repeated.
-                    return await self._settle(Settlement(claim, SENT, particulars))
-            verdict = self._after(failure, claim, lane)
+            draft = await self._draft(claim, particulars)
+            if not claim.attachment_bytes:
+                return await self._deliver(claim, draft, (), lane, particulars)
+            async with self._attachment_budget.holding(claim.attachment_bytes):
+                self._require_leave(claim)
+                return await self._deliver(claim, draft, await self._ledger.attachments(claim), lane, particulars)
         except DeliveryError as error:
-            verdict = self._after(error.failure, claim, lane)
+            verdict = self._judge.after(error.failure, claim, lane)
+        except _PausedError:
+            verdict = PARK
         except (WithdrawnError, StoreUnavailableError):
             verdict = wait(None, time.time())
         except Exception:
             log.exception("attempt_crashed", delivery=claim.delivery_id, **about(claim.request))
-            verdict = self._after(_INTERNAL_ERROR, claim, lane)
+            verdict = self._judge.after(_INTERNAL_ERROR, claim, lane)
         return await self._settle(Settlement(claim, verdict, particulars))
 
-    def _after(self, failure: Failure, claim: Claim, lane: Lane) -> Verdict:
-        now = time.time()
-        spared = failure.reason in CHANNEL_FAULTS and not lane.charge_for_outage(claim.delivery_id)
-        # A mail that may have arrived always pays: its attempts are what bounds its repeats.
-        if spared and failure.reason is not Reason.OUTCOME_UNKNOWN:
-            return wait(failure, now)
-        policy = self._policies[claim.request.origin.source]
-        return policy.after(failure, claim.attempts_spent + 1, now, age=now - claim.started_at, chance=random.random())
+    async def _draft(self, claim: Claim, particulars: Particulars) -> Draft:
+        self._require_leave(claim)
+        events = None
+        if claim.digest_key and (events := await self._ledger.gather(claim, _MOST_EVENTS_IN_A_DIGEST)) is None:
+            raise WithdrawnError
+        return await self._composer.draft(claim, events, particulars)
+
+    async def _deliver(
+        self, claim: Claim, draft: Draft, attachments: tuple[Attachment, ...], lane: Lane, particulars: Particulars
+    ) -> Verdict:
+        """Tries each channel in turn, for as long as the fault is the channel's and the mail certainly has not left."""
+        failure, mail = _NO_CHANNEL, None
+        holds = draft.template.on_uncertain is OnUncertain.HOLD
+        for outlet in lane.outlets:
+            await outlet.slots.acquire(draft.template.priority)
+            try:
+                if outlet.pacer.is_needed and not outlet.outage:
+                    await outlet.pacer.turn()
+                self._require_leave(claim)
+                require_fresh(draft.deadline, time.time())
+                mail = mail or await self._trials.render(
+                    claim, lambda: self._composer.render(draft, claim.mail_id, attachments)
+                )
+                if holds and not await self._departures.submit(claim):
+                    raise WithdrawnError
+                insist = lane.is_blocked and lane.is_probing(claim.delivery_id)
+                try:
+                    await outlet.send(mail, particulars, lambda: self._lease.covers(claim.fence), insist=insist)
+                except DeliveryError as error:
+                    failure = error.failure
+                else:
+                    # The relay has the mail. From here on only the recording is repeated.
+                    return await self._settle(Settlement(claim, SENT, particulars))
+            finally:
+                outlet.slots.release()
+            if failure.reason not in CHANNEL_FAULTS or failure.reason is Reason.OUTCOME_UNKNOWN:
+                break
+        await self._gatekeeper.learn(claim.request.service, draft.email, failure)
+        return await self._settle(Settlement(claim, self._judge.after(failure, claim, lane, holds=holds), particulars))
+
+    def _require_leave(self, claim: Claim) -> None:
+        if self.is_stopping or not self._lease.covers(claim.fence):
+            raise WithdrawnError
+        if self._composer.is_paused(claim.request):
+            raise _PausedError
 
     async def _settle(self, settlement: Settlement) -> Verdict:
         """Never raises, so that a fault in the recording is never taken for a failed send."""
@@ -89,9 +133,10 @@ class Courier:
             return verdict
         note_settlement(settlement)
         if not recorded:
-            log.warning("claim_outdated", delivery=claim.delivery_id, **about(claim.request))
-        elif verdict.status is not Status.PENDING:
-            ending = Ending(verdict.status, verdict.failure)
+            if verdict.spends_attempt:
+                log.warning("claim_outdated", delivery=claim.delivery_id, **about(claim.request))
+        elif verdict.status is not Status.PENDING or verdict.postpones:
+            ending = POSTPONED if verdict.postpones else Ending(verdict.status, verdict.failure)
             self._endings.ended_here(claim, Outcome(claim.delivery_id, claim.round, ending, claim.attempts_spent + 1))
         return verdict
 

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from application.accounts import Accounts
 from application.api_keys import ApiKeys
 from application.audit import AuditLog
+from application.block_list import BlockList
 from application.catalog_editing import CatalogEditor
+from application.feedback import Feedback
 from application.health import Health
 from application.insight import Insight
 from application.live_catalog import LiveCatalog
+from application.pausing import Pausing
 from application.ports import History, RecipientTable, UsageCounters
 from application.rehearsals import Rehearsals
 from application.submissions import Submissions
@@ -30,3 +33,6 @@ class Desk:
     accounts: Accounts
     submissions: Submissions
     rehearsals: Rehearsals
+    block_list: BlockList
+    feedback: Feedback
+    pausing: Pausing

@@ -15,6 +15,7 @@ from application.ports import Ledger, MailTransport, StoreUnavailableError, Usag
 from application.records import Claim, Fence
 from domain.channels import Channel
 from domain.deliveries import Status
+from domain.templates import Priority
 
 # How soon a retry, a replay or another process's request is noticed.
 _POLL_SECONDS = 0.1
@@ -41,10 +42,16 @@ class Dispatcher:
         self._lanes: dict[str, Lane] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def reserve(self, service: str) -> bool:
+    def reserve(self, service: str, priority: Priority) -> bool:
         """Keeps a place for a request that is being recorded, if it could start at once. Pair with `unreserve`."""
         lane = self._lane(service)
-        if lane.has_backlog or lane.held >= lane.capacity or lane.is_blocked or self._courier.is_stopping:
+        # Urgent mail passes the backlog, and has as much room again to itself.
+        has_room = (
+            lane.held < 2 * lane.capacity
+            if priority is Priority.URGENT
+            else not lane.has_backlog and lane.held < lane.capacity
+        )
+        if not has_room or lane.is_blocked or self._courier.is_stopping:
             return False
         lane.held += 1
         return True
@@ -75,6 +82,8 @@ class Dispatcher:
     async def drain(self) -> None:
         """Lets the mail that has reached a relay finish, and hands the rest back to the ledger."""
         self._courier.is_stopping = True
+        for outlet in self.outlets():
+            outlet.pacer.stop()
         while any(lane.held for lane in self._lanes.values()):  # noqa: ASYNC110 - reservations have no task to await
             await asyncio.sleep(0.01)
 

@@ -24,6 +24,18 @@ class ChannelState:
 
 
 @dataclass(frozen=True, slots=True)
+class Lookalike:
+    """Mails that repeated an earlier one under a new key."""
+
+    service: str
+    producer: str
+    # For an event, its type.
+    template: str
+    count: int
+    latest_at: float
+
+
+@dataclass(frozen=True, slots=True)
 class WorkerReport:
     name: str
     at: float
@@ -31,6 +43,7 @@ class WorkerReport:
     parts: Mapping[str, str | None]
     # Only the channels that it has had mail for.
     channels: tuple[ChannelState, ...]
+    lookalikes: tuple[Lookalike, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

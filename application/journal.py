@@ -5,7 +5,7 @@ import structlog
 from application.records import Receipt, Settlement
 from domain.addresses import mask
 from domain.copies import Meaning
-from domain.deliveries import UNSUCCESSFUL, Status
+from domain.deliveries import POSTPONED, UNSUCCESSFUL, Status
 from domain.failures import Failure
 from domain.requests import Request
 
@@ -29,6 +29,8 @@ def note_receipt(request: Request, receipt: Receipt) -> None:
     elif receipt.meaning in (Meaning.JOIN, Meaning.REPEAT):
         if not receipt.own_entry:
             log.info("duplicate_request", delivery=receipt.delivery_id, **about(request))
+    elif receipt.outcome and receipt.outcome.ending == POSTPONED:
+        log.debug("mail_postponed", delivery=receipt.delivery_id, **about(request))
     elif receipt.outcome:
         why = _why(receipt.outcome.ending.failure)
         log.warning("mail_rejected", delivery=receipt.delivery_id, **about(request), **why)

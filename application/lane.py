@@ -1,5 +1,6 @@
 """One service's share of a worker. Lanes are apart so that one service's outage or backlog holds up no other."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,10 +8,12 @@ from application.live_catalog import LiveCatalog
 from application.outlet import Outlet
 from domain.catalog import Catalog
 from domain.channels import Channel
+from domain.pauses import PARKED
 
 # Enough claimed mail to keep a connection busy while the next is fetched. A crash flags all of it.
 _CLAIMS_PER_CONNECTION = 15
 _CLAIMS_WITHOUT_CHANNEL = 100
+_PACED_SECONDS = 0.5
 
 
 @dataclass(slots=True)
@@ -49,7 +52,12 @@ class Lane:
     @property
     def capacity(self) -> int:
         outlets = self.outlets
-        return outlets[0].channel.connections * _CLAIMS_PER_CONNECTION if outlets else _CLAIMS_WITHOUT_CHANNEL
+        if not outlets:
+            return _CLAIMS_WITHOUT_CHANNEL
+        channel = next((outlet for outlet in outlets if not outlet.outage), outlets[0]).channel
+        busy = channel.connections * _CLAIMS_PER_CONNECTION
+        # Under a rate limit, mail waits in the ledger, where urgent mail can pass it and an operator can cancel it.
+        return min(busy, 1 + int(rate * _PACED_SECONDS)) if (rate := channel.rate_per_second) else busy
 
     @property
     def is_blocked(self) -> bool:
@@ -68,6 +76,9 @@ class Lane:
     def charge_for_outage(self, delivery_id: str) -> bool:
         """Notes that a delivery found no channel to take it, and says whether that costs it an attempt."""
         self._has_met_a_fault = True
+        now = time.time()
+        if any(outlet.is_merely_slow(now) for outlet in self.outlets):
+            return False
         if self.prober is None:
             self.prober = Prober(delivery_id)
         return self.prober.delivery_id == delivery_id
@@ -77,6 +88,6 @@ class Lane:
         if self.prober is None:
             return
         if self.prober.delivery_id == delivery_id:
-            self.prober = Prober(delivery_id, due_at) if due_at is not None else None
+            self.prober = None if due_at in (None, PARKED) else Prober(delivery_id, due_at)
         elif sent and not self.is_blocked:
             self.prober = None

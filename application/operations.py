@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from application.audit import AuditLog
 from application.ports import History
 from application.records import DeliveryFilter
-from domain.deliveries import UNSUCCESSFUL, Status
+from domain.deliveries import CANCELLABLE, UNSUCCESSFUL, Status
 
 # Small enough that no step holds up the workers.
 _STEP = 1000
@@ -50,13 +50,16 @@ class BulkAction:
 
 
 def replaying(history: History, matching: DeliveryFilter) -> BulkAction:
-    """Declined and cancelled mail was stopped on purpose, so it is replayed only when asked for by id or status."""
+    """Declined, cancelled and uncertain mail was stopped on purpose: it is replayed only by id or status."""
     statuses = matching.statuses or (() if matching.ids else tuple(UNSUCCESSFUL))
     return BulkAction(history, replace(matching, statuses=statuses, replayable=True), history.replay, "replayed")
 
 
 def cancelling(history: History, matching: DeliveryFilter) -> BulkAction:
-    return BulkAction(history, replace(matching, statuses=(Status.PENDING,)), history.cancel, "cancelled")
+    """An uncertain mail is cancelled only when asked for by id or status."""
+    asked = matching.statuses or (tuple(CANCELLABLE) if matching.ids else ())
+    statuses = tuple(status for status in asked if status in CANCELLABLE) or (Status.PENDING,)
+    return BulkAction(history, replace(matching, statuses=statuses), history.cancel, "cancelled")
 
 
 def _describe(matching: DeliveryFilter) -> str:

@@ -8,12 +8,15 @@ from datetime import date
 import structlog
 
 from application.group_commit import GroupCommit
+from application.pacer import Pacer
 from application.ports import MailTransport, StoreUnavailableError, UsageCounters
 from application.records import Particulars
+from application.slots import Slots
 from domain.channels import Channel
 from domain.failures import CHANNEL_FAULTS, DeliveryError, Failure, Reason
 from domain.mail import Mail
 from domain.outages import Outage, outage_after
+from domain.pacing import THROTTLING_PATIENCE, gap_after_success, gap_after_throttling
 from domain.quotas import day_of, quota_failure
 
 log = structlog.get_logger()
@@ -34,7 +37,9 @@ class Outlet:
         self.channel = channel
         self.outage: Outage | None = None
         # Held from before a mail is sent until it is recorded.
-        self.slots = asyncio.Semaphore(_UNRECORDED_PER_CONNECTION * channel.connections)
+        self.slots = Slots(_UNRECORDED_PER_CONNECTION * channel.connections)
+        self.pacer = Pacer(channel, usage)
+        self._throttled_since: float | None = None
         self._transport = transport
         self._usage = usage
         self._reservations = GroupCommit(self._reserve)
@@ -43,6 +48,12 @@ class Outlet:
 
     def is_due_for_test(self, now: float) -> bool:
         return self.outage is not None and now >= max(self.outage.retest_at, self._under_test_until)
+
+    def is_merely_slow(self, now: float) -> bool:
+        """Its relay is throttling us, and has taken mail lately or has only just begun to."""
+        since = self._throttled_since
+        is_throttled = self.outage is not None and self.outage.failure.reason is Reason.THROTTLED
+        return is_throttled and since is not None and now - since < THROTTLING_PATIENCE
 
     async def send(
         self, mail: Mail, particulars: Particulars, permitted: Callable[[], bool], *, insist: bool = False
@@ -63,6 +74,8 @@ class Outlet:
             raise
         else:
             self._learn(None, outage)
+            if self.pacer.gap:
+                self.pacer.gap, self._throttled_since = gap_after_success(self.pacer.gap), None
         finally:
             if outage:
                 self._under_test_until = 0.0
@@ -92,8 +105,13 @@ class Outlet:
             return  # A mail that left before the channel's state changed brings no news of it.
         where = {"service": self.channel.service, "channel": self.channel.name} if failure or self.outage else {}
         if failure and failure.reason in CHANNEL_FAULTS:
+            is_throttled = failure.reason is Reason.THROTTLED
+            if is_throttled:
+                self._throttled_since = self._throttled_since or time.time()
+                self.pacer.gap = self.pacer.gap if self.outage else gap_after_throttling(self.pacer.gap)
             if not self.outage:
-                log.error("channel_down", **where, reason=failure.reason.value, detail=failure.loggable_detail)
+                write, event = (log.warning, "channel_throttled") if is_throttled else (log.error, "channel_down")
+                write(event, **where, reason=failure.reason.value, detail=failure.loggable_detail)
             self.outage = outage_after(failure, self.outage, time.time())
         elif self.outage:
             log.info("channel_up", **where)

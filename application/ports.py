@@ -24,8 +24,9 @@ from domain.channels import Channel
 from domain.consent import Recipient
 from domain.deliveries import Delivery, TimelineEntry
 from domain.footers import Footer
-from domain.mail import Mail
+from domain.mail import Attachment, Mail
 from domain.quotas import Usage
+from domain.reports import Report
 from domain.templates import NO_LAYOUTS, Layout, Layouts, Rendered, Template, TemplateProblem
 
 
@@ -56,7 +57,7 @@ class Ledger(Protocol):
     async def claim_due(
         self, service: str, limit: int, fence: Fence, now: float, only: str | None = None
     ) -> list[Claim]:
-        """Takes the deliveries that have been due longest, or just the one named. No two callers get the same."""
+        """Takes the most urgent, and of those the longest due; or just the one named. No two callers get the same."""
 
     async def settle(self, settlements: Sequence[Settlement], now: float) -> list[bool]:
         """Records each verdict with its usage. False where the claim no longer stands, and nothing changed."""
@@ -64,11 +65,26 @@ class Ledger(Protocol):
     async def suspect(self, claim: Claim, suspicion: int) -> bool:
         """Sets what the delivery's next claim gives as its `suspicion`. False if this claim is outdated."""
 
+    async def attachments(self, claim: Claim) -> tuple[Attachment, ...]: ...
+
+    async def gather(self, claim: Claim, most: int) -> list[Mapping[str, object]] | None:
+        """The variables of each event in this claim's digest, oldest first. They will all end as it does.
+
+        An event is in one digest only, and a further attempt gets the same ones. None if the claim no longer
+        stands, as when another's digest has gathered it.
+        """
+
+    async def mark_leaving(self, claims: Sequence[Claim]) -> list[bool]:
+        """Until it is settled, each one's next claim has `may_have_left`. False where the claim is outdated."""
+
+    async def unpark(self, is_paused: Callable[[str, str | None], bool]) -> int:
+        """Makes due what was parked, unless its service and template are still paused. Gives their number."""
+
     async def release(self, fences: Collection[Fence], now: float) -> None:
         """Frees what was claimed under these fences by a caller that never heard of it."""
 
     async def outcomes(self, delivery_ids: Collection[str]) -> list[Outcome]:
-        """Those of the deliveries that have ended."""
+        """Those of the deliveries that have ended or been postponed."""
 
     async def take_owed_results(self, limit: int) -> list[Result]:
         """Results that no broker message is waiting for, such as a replay's. Each is given out once."""
@@ -94,6 +110,9 @@ class Leases(Protocol):
 class UsageCounters(Protocol):
     async def reserve(self, channel: Channel, wanted: int, day: date) -> int:
         """Holds as much of `wanted` as the quotas allow, across all workers, until each mail is settled."""
+
+    async def book(self, channel: Channel, count: int, gap: float, now: float) -> float:
+        """Books `count` moments to send at, `gap` apart from each other and from any worker's. Gives the first."""
 
     async def has_room(self, channel: Channel, day: date) -> bool:
         """Whether `reserve` would grant one more."""
@@ -121,7 +140,10 @@ class History(Protocol):
         """Starts again those that can be replayed, each owing a fresh result. Gives their number."""
 
     async def cancel(self, delivery_ids: Collection[str], now: float) -> int:
-        """Ends those that are still pending. Gives their number."""
+        """Ends those that are pending or uncertain. Gives their number."""
+
+    async def note_report(self, service: str, report: Report, now: float) -> Delivery | None:
+        """Puts later news on the timeline of the service's delivery that it is about, once, and gives that."""
 
 
 class StreamPositions(Protocol):

@@ -9,6 +9,7 @@ from domain.deliveries import Ending, Status
 from domain.failures import Failure, Reason
 from domain.requests import Origin, Request
 from domain.retries import Verdict
+from domain.templates import Priority
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,7 @@ class Fence:
         return f"{self.lease}.{self.serial}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Arrival:
     request: Request
     # Set for a request that can never succeed: it is recorded as rejected.
@@ -31,6 +32,14 @@ class Arrival:
     claim: bool = False
     # Where an event's route leads at present, so that it can be found by template before its first attempt.
     template: str | None = None
+    priority: Priority = Priority.NORMAL
+    # Set for one that must wait: until when, and why.
+    wait: tuple[float, Reason] | None = None
+    # Its message is acknowledged once it is stored, and its result follows when it ends.
+    postponed: bool = False
+    digests: bool = False
+    # Its service has a webhook.
+    announces: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,17 +53,24 @@ class Claim:
     # Counts the times that the delivery was started: once, and again for each replay or fresh copy.
     round: int = 1
     attempts_spent: int = 0
-    # No broker message is waiting for the ending: the delivery was replayed.
+    # No broker message is waiting for the ending: the delivery was replayed or postponed.
     detached: bool = False
     # Above 0, a worker died holding it: see `application.trials`.
     suspicion: int = 0
     # When this round began.
     started_at: float = 0
+    aged_from: float = 0
+    expires_at: float | None = None
+    attachment_bytes: int = 0
+    # Set for an event that goes in a digest. All of one person's events on one route have the same.
+    digest_key: str | None = None
+    # It was marked as about to leave, and nothing was recorded afterwards.
+    may_have_left: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """How one round of a delivery ended."""
+    """How one round of a delivery ended, or that it is `POSTPONED`."""
 
     delivery_id: str
     round: int
@@ -68,10 +84,12 @@ class Receipt:
     meaning: Meaning
     round: int = 1
     claim: Claim | None = None
-    # Set if the delivery has already ended, unless the copy is a conflict.
+    # Set if the delivery has already ended or is postponed, unless the copy is a conflict.
     outcome: Outcome | None = None
     # The copy is the very stream entry that the delivery was made from, read again.
     own_entry: bool = False
+    # Set where the request starts a delivery. Equal for equal content.
+    content_hash: str | None = None
 
 
 @dataclass(slots=True)

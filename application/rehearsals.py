@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from application.audit import AuditLog
+from application.gatekeeper import Gatekeeper
 from application.live_catalog import LiveCatalog
 from application.ports import MailTransport, Renderer, UsageCounters
 from domain.addresses import address_problem, mask
 from domain.catalog import describe
 from domain.channels import Channel
 from domain.failures import DeliveryError, Reason
-from domain.footers import footer_for
 from domain.mail import Mail
 from domain.quotas import day_of, quota_failure
 from domain.templates import Rendered, Template, variables_for
@@ -25,19 +25,27 @@ class Rehearsals:
     """A test mail goes straight to the relay, so that its answer can be shown. It is usage, but no delivery."""
 
     def __init__(
-        self, catalog: LiveCatalog, renderer: Renderer, transport: MailTransport, usage: UsageCounters, audit: AuditLog
+        self,
+        catalog: LiveCatalog,
+        gatekeeper: Gatekeeper,
+        renderer: Renderer,
+        transport: MailTransport,
+        usage: UsageCounters,
+        audit: AuditLog,
     ) -> None:
         self._catalog = catalog
+        self._gatekeeper = gatekeeper
         self._renderer = renderer
         self._transport = transport
         self._usage = usage
         self._audit = audit
 
     def preview(self, template: Template, variables: Mapping[str, object]) -> Rendered:
-        footer = None
+        catalog, footer = self._catalog.current, None
         with suppress(DeliveryError):
-            footer = footer_for(template.category, self._catalog.current.service(template.service).opt_out_text)
-        return self._renderer.render(template, variables_for(template, variables, _SAMPLE_NAME), footer)
+            footer = self._gatekeeper.sample_footer(catalog.service(template.service), template.category)
+        given = variables_for(template, variables, _SAMPLE_NAME)
+        return self._renderer.render(template, given, footer, catalog.layouts(template.service))
 
     async def test_connection(self, channel: Channel) -> None:
         await self._transport.probe(channel)
@@ -56,6 +64,7 @@ class Rehearsals:
     async def _send(self, channel: Channel, content: Rendered, to: str, actor: str, subject: str) -> str:
         if problem := address_problem(to):
             raise DeliveryError(Reason.INVALID_ADDRESS, f"The address {problem}.")
+        self._gatekeeper.require_allowed(self._catalog.current.service(channel.service), to)
         day = day_of(time.time())
         if not await self._usage.reserve(channel, 1, day):
             raise DeliveryError(Reason.QUOTA_EXCEEDED, quota_failure(channel).detail)

@@ -9,6 +9,7 @@ from typing import NoReturn
 from application.dispatcher import Dispatcher
 from application.health import Health
 from application.insight import ChannelState, Insight, WorkerReport
+from application.lookalikes import Lookalikes
 from application.outlasting import every
 from application.ports import StoreUnavailableError
 from application.tally import Tally
@@ -19,10 +20,13 @@ REPORT_LIFETIME = 5 * _REPORT_SECONDS
 
 
 class Reporter:
-    def __init__(self, insight: Insight, tally: Tally, health: Health, dispatcher: Dispatcher) -> None:
+    def __init__(
+        self, insight: Insight, tally: Tally, lookalikes: Lookalikes, health: Health, dispatcher: Dispatcher
+    ) -> None:
         self._name = f"{socket.gethostname()}-{secrets.token_hex(2)}"
         self._insight = insight
         self._tally = tally
+        self._lookalikes = lookalikes
         self._health = health
         self._dispatcher = dispatcher
 
@@ -40,5 +44,6 @@ class Reporter:
             for outlet in self._dispatcher.outlets()
         )
         ended = self._tally.unreported.copy()
-        await self._insight.report(WorkerReport(self._name, time.time(), self._health.problems(), channels), ended)
+        report = WorkerReport(self._name, time.time(), self._health.problems(), channels, self._lookalikes.recent())
+        await self._insight.report(report, ended)
         self._tally.unreported -= ended

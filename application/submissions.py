@@ -4,14 +4,14 @@ import asyncio
 import time
 from collections.abc import Sequence
 
+from application.arrivals import letter_problem
 from application.composing import Composer
 from application.health import Health
 from application.intake import Intake
 from application.live_catalog import LiveCatalog
 from application.ports import StoreUnavailableError
 from application.records import Receipt
-from domain.addresses import address_problem
-from domain.failures import DeliveryError, Failure, Reason
+from domain.failures import DeliveryError, Failure
 from domain.requests import Letter, Request
 
 _PATIENCE = 10.0
@@ -59,8 +59,8 @@ class Submissions:
 
     def _refusal(self, request: Request) -> Failure | None:
         assert isinstance(request.content, Letter)
-        if problem := address_problem(request.content.email):
-            return Failure(Reason.INVALID_ADDRESS, f"The recipient's address {problem}.")
+        if failure := letter_problem(request, request.content):
+            return failure
         try:
             self._composer.try_out(request, request.content)
         except DeliveryError as error:

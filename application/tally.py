@@ -5,6 +5,7 @@ from collections import Counter
 
 from application.endings import Endings
 from application.insight import HOUR, TallyKey
+from application.intake import Intake
 from application.records import Claim, Outcome, Receipt
 from domain.copies import Meaning
 from domain.deliveries import Status
@@ -12,11 +13,12 @@ from domain.requests import Request
 
 
 class Tally:
-    def __init__(self, endings: Endings) -> None:
+    def __init__(self, intake: Intake, endings: Endings) -> None:
         self.unreported: Counter[TallyKey] = Counter()
+        intake.listen(self._note_receipt)
         endings.listen(self._note_ending)
 
-    def note_receipt(self, request: Request, receipt: Receipt) -> None:
+    def _note_receipt(self, request: Request, receipt: Receipt) -> None:
         if receipt.outcome and receipt.meaning is not Meaning.REPEAT:
             self._count(request.service, receipt.outcome.ending.status)
 
@@ -24,4 +26,5 @@ class Tally:
         self._count(claim.request.service, outcome.ending.status)
 
     def _count(self, service: str, status: Status) -> None:
-        self.unreported[int(time.time()) // HOUR * HOUR, service, status] += 1
+        if status is not Status.PENDING:
+            self.unreported[int(time.time()) // HOUR * HOUR, service, status] += 1

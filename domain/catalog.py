@@ -1,13 +1,14 @@
 """The catalog: everything that operators set up, as one immutable value."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TypeVar
 
 from domain.channels import Channel
 from domain.consent import Category
 from domain.failures import DeliveryError, Reason
-from domain.templates import Template
+from domain.pauses import Pause
+from domain.templates import DIGEST_VARIABLE, NO_LAYOUTS, Layout, Layouts, Priority, Template
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,16 @@ class Service:
     directory_url: str | None = None
     directory_token: str | None = field(default=None, repr=False)
     directory_token_env: str | None = None
+    # For the footer. Marketing mail cannot go without it.
+    postal_address: str | None = None
+    # For staging: addresses, and domains as @example.com. Mail to any other is declined.
+    allowed_recipients: tuple[str, ...] = ()
+    # A duration for which passing faults are retried, in place of each intake's own policy.
+    retry_for: str | None = None
+    # Where each delivery's ending is posted, signed with the secret.
+    webhook_url: str | None = None
+    webhook_secret: str | None = field(default=None, repr=False)
+    webhook_secret_env: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +40,12 @@ class Route:
     template: str
     category: Category
     topic: str | None = None
+    # A duration over which one person's events are gathered into one mail.
+    digest: str | None = None
 
 
-Entry = Service | Channel | Template | Route
-Kind = TypeVar("Kind", Service, Channel, Template, Route)
+Entry = Service | Channel | Template | Route | Layout | Pause
+Kind = TypeVar("Kind", Service, Channel, Template, Route, Layout, Pause)
 # The kind of entry, its service, and what names it within that service.
 Identity = tuple[str, ...]
 
@@ -54,6 +67,15 @@ def identity(entry: Entry | Removal) -> Identity:
             return ("template", entry.service, entry.key, entry.language)
         case Route():
             return ("route", entry.service, entry.event)
+        case Layout():
+            return ("layout", entry.service, entry.key)
+        case Pause():
+            return ("pause", entry.service, *filter(None, [entry.template]))
+
+
+def secret_fields(kind: type[Entry]) -> list[str]:
+    """Those that are stored encrypted, and never shown. Each has a twin, ending in _env, that says where it came from."""
+    return [each.name for each in fields(kind) if not each.repr]
 
 
 def describe(entry: Entry | Removal) -> str:
@@ -71,6 +93,19 @@ class Catalog:
         active = (entry for entry in self if isinstance(entry, Channel) and entry.active)
         for channel in sorted(active, key=lambda channel: (channel.priority, channel.name)):
             self._channels.setdefault(channel.service, []).append(channel)
+        self._layouts: dict[str, dict[str, Layout]] = {}
+        self._versions: dict[tuple[str, str], list[Template]] = {}
+        self._priorities: dict[tuple[str, str | None], Priority] = {}
+        self._services = {name[1]: Service(name[1]) for name in self._entries if name[0] == "channel"}
+        for entry in self:
+            if isinstance(entry, Service):
+                self._services[entry.name] = entry
+            elif isinstance(entry, Layout):
+                self._layouts.setdefault(entry.service, {})[entry.key] = entry
+            elif isinstance(entry, Template):
+                self._versions.setdefault((entry.service, entry.key), []).append(entry)
+        for name, versions in self._versions.items():
+            self._priorities[name] = min((each.priority for each in versions), key=list(Priority).index)
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self._entries.values())
@@ -91,8 +126,21 @@ class Catalog:
         return sorted({name[1] for name in self._entries})
 
     def service(self, name: str) -> Service:
-        found = self._entries.get(("service", name))
-        return found if isinstance(found, Service) else Service(name)
+        return self._services.get(name) or Service(name)
+
+    def layouts(self, service: str) -> Layouts:
+        return self._layouts.get(service, NO_LAYOUTS)
+
+    def versions(self, service: str, key: str) -> list[Template]:
+        """A template in each of its languages."""
+        return self._versions.get((service, key), [])
+
+    def priority(self, service: str, key: str | None) -> Priority:
+        """That of its most urgent language, since an event's language is not known until it is attempted."""
+        return self._priorities.get((service, key), Priority.NORMAL)
+
+    def is_paused(self, service: str, template: str | None) -> bool:
+        return ("pause", service) in self._entries or ("pause", service, template) in self._entries
 
     def channels(self, service: str) -> list[Channel]:
         """The active ones, in the order to try them."""
@@ -117,16 +165,16 @@ class Catalog:
             raise DeliveryError(Reason.NO_ROUTE, f"Service {service!r} has no route for event {event!r}.")
         return found
 
-    def category_mismatches(self) -> Iterator[tuple[Route, Template]]:
-        versions: dict[tuple[str, str], list[Template]] = {}
-        for entry in self:
-            if isinstance(entry, Template):
-                versions.setdefault((entry.service, entry.key), []).append(entry)
-        for route in self:
-            if isinstance(route, Route):
-                for template in versions.get((route.service, route.template), ()):
-                    if template.category is not route.category:
-                        yield route, template
+    def route_problems(self) -> Iterator[str]:
+        for route in self.all_of(Route):
+            for template in self.versions(route.service, route.template):
+                if template.category is not route.category:
+                    yield explain_mismatch(route, template)
+                if route.digest and DIGEST_VARIABLE not in (*template.required, *template.optional):
+                    yield (
+                        f"The {describe(route)} makes digests, but the {describe(template)} would leave their events "
+                        f"out. Loop over {DIGEST_VARIABLE!r} in it, and list that as required."
+                    )
 
 
 def explain_mismatch(route: Route, template: Template) -> str:

@@ -1,5 +1,6 @@
 """Who may be sent what."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -28,10 +29,16 @@ def require_consent(recipient: Recipient | None, category: Category, topic: str 
     """`recipient` is None for an address that the directory does not know."""
     if category is Category.TRANSACTIONAL:
         return
-    # Consent is typed into spreadsheets: "Marketing" must stop marketing as surely as "marketing".
-    scopes = {category.value, (topic or category.value).casefold()}
-    opted_out, opted_in = (recipient.opted_out, recipient.opted_in) if recipient else ((), ())
-    if refused := sorted(scope for scope in opted_out if scope.casefold() in scopes):
-        raise DeliveryError(Reason.OPTED_OUT, f"The recipient has opted out of {refused[0]}.")
-    if category is Category.MARKETING and not any(scope.casefold() in scopes for scope in opted_in):
+    require_no_opt_out(recipient.opted_out if recipient else (), category, topic)
+    if category is Category.MARKETING and not _covering(recipient.opted_in if recipient else (), category, topic):
         raise DeliveryError(Reason.NOT_OPTED_IN, "The recipient has not opted in to marketing.")
+
+
+def require_no_opt_out(opted_out: Collection[str], category: Category, topic: str | None) -> None:
+    if refused := _covering(opted_out, category, topic):
+        raise DeliveryError(Reason.OPTED_OUT, f"The recipient has opted out of {refused[0]}.")
+
+
+def _covering(scopes: Collection[str], category: Category, topic: str | None) -> list[str]:
+    # Consent is typed into spreadsheets: "Marketing" must stop marketing as surely as "marketing".
+    return sorted(scope for scope in scopes if scope.casefold() in (category.value, topic and topic.casefold()))

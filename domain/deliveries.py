@@ -14,14 +14,22 @@ class Status(StrEnum):
     DECLINED = "declined"
     FAILED = "failed"
     REJECTED = "rejected"
+    EXPIRED = "expired"
     CANCELLED = "cancelled"
+    UNCERTAIN = "uncertain"
+    BOUNCED = "bounced"
+    COMPLAINED = "complained"
 
 
 UNDER_WAY = frozenset({Status.PENDING, Status.SENDING})
 # The endings that a broker hears as a refusal, and that a later copy may try again.
 UNSUCCESSFUL = frozenset({Status.FAILED, Status.REJECTED})
+# The relay took the mail, whatever was heard of it afterwards.
+HANDED_OVER = frozenset({Status.SENT, Status.BOUNCED, Status.COMPLAINED})
+# Cancelling an uncertain mail is the decision not to send it again.
+CANCELLABLE = frozenset({Status.PENDING, Status.UNCERTAIN})
 # A replay checks consent again. Of the rejected, it can only help those that lacked a route.
-REPLAYABLE = frozenset({Status.FAILED, Status.DECLINED, Status.CANCELLED})
+REPLAYABLE = frozenset({Status.FAILED, Status.DECLINED, Status.CANCELLED, Status.UNCERTAIN})
 REPLAYABLE_REJECTIONS = frozenset({Reason.NO_ROUTE})
 
 
@@ -29,6 +37,10 @@ REPLAYABLE_REJECTIONS = frozenset({Reason.NO_ROUTE})
 class Ending:
     status: Status
     failure: Failure | None = None
+
+
+# What a broker's message is told when its delivery is to wait: it is acknowledged, and the result follows later.
+POSTPONED = Ending(Status.PENDING)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +67,11 @@ class Delivery:
     received_at: float
     due_at: float | None
     ended_at: float | None
+    # Where its age is counted from, and the end that its request set.
+    aged_from: float | None = None
+    expires_at: float | None = None
+    # The delivery whose mail is the digest that this event is in.
+    digest_of: str | None = None
 
 
 class Happening(StrEnum):
@@ -72,7 +89,12 @@ class Happening(StrEnum):
     DECLINED = "declined"
     FAILED = "failed"
     REJECTED = "rejected"
+    EXPIRED = "expired"
     CANCELLED = "cancelled"
+    UNCERTAIN = "uncertain"
+    DELAYED = "delayed"
+    BOUNCED = "bounced"
+    COMPLAINED = "complained"
 
 
 @dataclass(frozen=True, slots=True)

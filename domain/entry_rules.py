@@ -11,17 +11,22 @@ from domain.addresses import address_problem
 from domain.catalog import Entry, Route, Service
 from domain.channels import Channel, Tls
 from domain.consent import Category
-from domain.templates import Template
+from domain.durations import seconds_in
+from domain.pauses import Pause
+from domain.templates import Layout, Template
 
 MAX_NAME_LENGTH = 200
 MAX_LANGUAGE_LENGTH = 35
 _MAX_LINE_LENGTH = 2000
 _MAX_CONNECTIONS = 1000
+_SLOWEST_RATE = 0.001
 _MAX_NUMBER = 2**31 - 1
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _UNSENDABLE = re.compile(r"[\x00\ud800-\udfff]")
 _HOST_NAME = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*\.?")
+_DNS_NAME = re.compile(r"(?=.{,253}$)[A-Za-z0-9_-]{1,63}(?:\.[A-Za-z0-9_-]{1,63})*")
+_WEBHOOK_SECRET = re.compile(r"whsec_(?:[A-Za-z0-9+/]{4}){8,21}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _TOPIC = re.compile(r"[^\W\d_](?:[\w.:/-]*\w)?")
 # What people write for "everything" and "nothing". Taken for a topic, such an opt-out would stop no mail.
 _ANSWERS = frozenset({"all", "false", "n", "n/a", "nan", "no", "none", "null", "true", "x", "y", "yes"})
@@ -41,6 +46,10 @@ def entry_problems(entry: Entry) -> list[str]:
             findings = _template(entry)
         case Route():
             findings = _route(entry)
+        case Layout():
+            findings = _layout(entry)
+        case Pause():
+            findings = _pause(entry)
     return [f"{field}: {problem}" for field, problem in findings if problem]
 
 
@@ -74,6 +83,11 @@ def _service(service: Service) -> _Findings:
     yield "name", _name(service.name)
     yield "default_language", _name(service.default_language, MAX_LANGUAGE_LENGTH)
     yield "opt_out_text", _text(service.opt_out_text)
+    yield "postal_address", _text(service.postal_address)
+    yield "retry_for", _duration(service.retry_for)
+    for allowed in service.allowed_recipients:
+        yield "allowed_recipients", allow_list_problem(allowed)
+    yield from _webhook(service)
     yield "directory_token", line_problem(service.directory_token, 8000)
     if service.directory_url is not None:
         yield "directory_url", _directory_url(service.directory_url)
@@ -97,10 +111,65 @@ def _channel(channel: Channel) -> _Findings:
     yield "monthly_limit", _limit(channel.monthly_limit)
     if channel.username and channel.tls is Tls.NONE:
         yield "tls", 'is "none", which would send the password in clear; use "starttls" or "tls", or remove the login'
-    if channel.username and not channel.password:
+    yield "ca_file", line_problem(channel.ca_file, _MAX_LINE_LENGTH)
+    if channel.rate_per_second is not None and not _SLOWEST_RATE <= channel.rate_per_second <= _MAX_NUMBER:
+        yield "rate_per_second", f"must be {_SLOWEST_RATE} or more; leave it out for no limit"
+    yield from _oauth(channel)
+    yield from _dkim(channel)
+    if channel.username and not (channel.password or channel.oauth_token_url):
         yield "password", "is missing; give one (password_env in a catalog file), or remove the username"
     if channel.password and not channel.username:
         yield "username", "is missing; give one, or remove the password"
+
+
+def _oauth(channel: Channel) -> _Findings:
+    for field in ("oauth_client_id", "oauth_scope", "oauth_client_secret", "oauth_refresh_token"):
+        yield field, line_problem(getattr(channel, field), 8000)
+        if getattr(channel, field) and channel.oauth_token_url is None:
+            yield field, "has no use without oauth_token_url"
+    if channel.oauth_token_url is not None:
+        yield "oauth_token_url", _url(channel.oauth_token_url, "as in https://example.com/token", carries_secret=True)
+        for field in ("username", "oauth_client_id", "oauth_client_secret"):
+            yield field, None if getattr(channel, field) else "is missing, and XOAUTH2 needs it"
+        yield "password", "has no use with XOAUTH2; remove it" if channel.password else None
+
+
+def _dkim(channel: Channel) -> _Findings:
+    if channel.dkim_selector or channel.dkim_domain or channel.dkim_private_key:
+        for field in ("dkim_selector", "dkim_private_key"):
+            yield field, None if getattr(channel, field) else "is missing, and DKIM needs it"
+        yield "dkim_private_key", _text(channel.dkim_private_key)
+        for field in ("dkim_selector", "dkim_domain"):
+            name = getattr(channel, field)
+            yield field, None if not name or _DNS_NAME.fullmatch(name) else "is not a name that DNS could hold"
+
+
+def _webhook(service: Service) -> _Findings:
+    yield "webhook_secret", line_problem(service.webhook_secret)
+    if service.webhook_url is not None:
+        yield "webhook_url", _url(service.webhook_url, "as in https://example.com/mail-events")
+        if not _WEBHOOK_SECRET.fullmatch(service.webhook_secret or ""):
+            yield "webhook_secret", "must be whsec_ and 24 to 64 random bytes in base64: openssl rand -base64 32"
+    elif service.webhook_secret:
+        yield "webhook_url", "is missing, so the webhook secret has no use; set the URL, or remove the secret"
+
+
+def _layout(layout: Layout) -> _Findings:
+    yield "service", _name(layout.service)
+    yield "key", _name(layout.key)
+    yield from _bodies(layout)
+
+
+def _pause(pause: Pause) -> _Findings:
+    yield "service", _name(pause.service)
+    yield "template", None if pause.template is None else _name(pause.template)
+
+
+def _bodies(entry: Template | Layout) -> _Findings:
+    yield "html", _text(entry.html)
+    yield "text", _text(entry.text)
+    if entry.html is None and entry.text is None:
+        yield "html", "is missing, and so is text; give the mail at least one of them"
 
 
 def _template(template: Template) -> _Findings:
@@ -108,11 +177,10 @@ def _template(template: Template) -> _Findings:
     yield "key", _name(template.key)
     yield "language", _name(template.language, MAX_LANGUAGE_LENGTH)
     yield "subject", _text(template.subject, "write one")
-    yield "html", _text(template.html)
-    yield "text", _text(template.text)
+    yield from _bodies(template)
     yield "topic", topic_problem(template.topic)
-    if template.html is None and template.text is None:
-        yield "html", "is missing, and so is text; give the mail at least one of them"
+    yield "layout", None if template.layout is None else _name(template.layout)
+    yield "max_age", _duration(template.max_age)
     for field, names in (("required", template.required), ("optional", template.optional)):
         for problem in dict.fromkeys(filter(None, map(_name, names))):
             yield field, f"a variable's name {problem}"
@@ -125,6 +193,20 @@ def _route(route: Route) -> _Findings:
     yield "event", _name(route.event)
     yield "template", _name(route.template)
     yield "topic", topic_problem(route.topic)
+    yield "digest", _duration(route.digest)
+
+
+def _duration(duration: str | None) -> str | None:
+    try:
+        _ = duration is None or seconds_in(duration)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def allow_list_problem(allowed: str) -> str | None:
+    problem = address_problem(f"anyone{allowed}" if allowed.startswith("@") else allowed)
+    return problem and "each must be an address, or a domain written as @example.com"
 
 
 def _name(name: str, limit: int = MAX_NAME_LENGTH) -> str | None:
@@ -173,19 +255,27 @@ def _host(host: str) -> str | None:
 
 def _directory_url(url: str) -> str | None:
     example = "as in https://example.com/users/{user_id}"
+    if re.match(r"[^/]*//[^/?#]*\{user_id}", url):
+        return f"has {{user_id}} in the host, so an event could choose the server; put it in the path, {example}"
+    if problem := _url(url, example):
+        return problem
+    if "{user_id}" not in url.partition("#")[0]:
+        return f"lacks {{user_id}}; put that in the path or the query, {example}"
+    return None
+
+
+def _url(url: str, example: str, *, carries_secret: bool = False) -> str | None:
     if problem := _name(url, _MAX_LINE_LENGTH):
         return problem
     try:
         parts = urlsplit(url)
-        if "{user_id}" in parts.netloc:
-            return f"has {{user_id}} in the host, so an event could choose the server; put it in the path, {example}"
         usable = parts.scheme in ("http", "https") and parts.port != 0 and not _host(parts.hostname or "")
     except ValueError:
         usable = False
     if not usable or " " in url:
         return f"is not an http or https URL; write it {example}"
     if "@" in parts.netloc:
-        return "holds a login, which would be stored and exported in clear; use a directory token"
-    if "{user_id}" not in parts.path and "{user_id}" not in parts.query:
-        return f"lacks {{user_id}}; put that in the path or the query, {example}"
+        return "holds a login, which would be stored and exported in clear; use a token or a secret instead"
+    if carries_secret and parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        return "would send the secret in clear; use https"
     return None

@@ -13,7 +13,11 @@ class Reason(StrEnum):
     QUEUED = "queued"
     IN_FLIGHT = "in_flight"
     WORKER_LOST = "worker_lost"
+    SCHEDULED = "scheduled"
+    DIGESTING = "digesting"
+    PAUSED = "paused"
     # The request.
+    EXPIRED = "expired"
     UNSUPPORTED_TYPE = "unsupported_type"
     MISSING_MESSAGE_ID = "missing_message_id"
     MALFORMED_JSON = "malformed_json"
@@ -26,6 +30,9 @@ class Reason(StrEnum):
     DIRECTORY_UNAVAILABLE = "directory_unavailable"
     OPTED_OUT = "opted_out"
     NOT_OPTED_IN = "not_opted_in"
+    NOT_ALLOWED = "not_allowed"
+    SUPPRESSED_DEAD_ADDRESS = "suppressed_dead_address"
+    SUPPRESSED_COMPLAINT = "suppressed_complaint"
     # The template.
     TEMPLATE_NOT_FOUND = "template_not_found"
     CATEGORY_MISMATCH = "category_mismatch"
@@ -49,7 +56,12 @@ class Reason(StrEnum):
     RECIPIENT_DEFERRED = "recipient_deferred"
     RECIPIENT_REFUSED = "recipient_refused"
     MESSAGE_REFUSED = "message_refused"
+    # Later news.
+    HARD_BOUNCE = "hard_bounce"
+    SOFT_BOUNCE = "soft_bounce"
+    COMPLAINT = "complaint"
     # Us.
+    ERASED = "erased"
     CANCELLED = "cancelled"
     CRASHES_WORKER = "crashes_worker"
     INTERNAL_ERROR = "internal_error"
@@ -67,7 +79,15 @@ REJECTIONS = frozenset(
     }
 )
 # Not sending is the right outcome.
-DECLINES = frozenset({Reason.OPTED_OUT, Reason.NOT_OPTED_IN})
+DECLINES = frozenset(
+    {
+        Reason.OPTED_OUT,
+        Reason.NOT_OPTED_IN,
+        Reason.NOT_ALLOWED,
+        Reason.SUPPRESSED_DEAD_ADDRESS,
+        Reason.SUPPRESSED_COMPLAINT,
+    }
+)
 # Another attempt would get the same answer.
 PERMANENT = frozenset({Reason.INVALID_ADDRESS, Reason.RECIPIENT_REFUSED, Reason.MESSAGE_REFUSED, Reason.CRASHES_WORKER})
 # Any other mail would have met the same fault.

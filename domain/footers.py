@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from domain.catalog import Service
 from domain.consent import Category
 from domain.failures import DeliveryError, Reason
 
@@ -16,16 +17,19 @@ class Footer:
     postal_address: str | None = None
 
 
-_HOW_TO_OPT_OUT = Footer("To stop these notifications, change the e-mail preferences in your account.")
+_WITHOUT_LINK = "To stop these notifications, change the e-mail preferences in your account."
+_WITH_LINK = {
+    Category.NOTIFICATIONS: "You can stop these notifications at any time.",
+    Category.MARKETING: "You receive this mail because you agreed to it.",
+}
 
 
-def footer_for(category: Category, wording: str | None = None) -> Footer | None:
-    """`wording` is the service's own way to say how to opt out."""
-    if category is Category.MARKETING:
-        raise DeliveryError(
-            Reason.FOOTER_INCOMPLETE,
-            "Marketing mail needs an unsubscribe link and a postal address, and this one has no link.",
-        )
-    if category is Category.NOTIFICATIONS:
-        return Footer(wording) if wording else _HOW_TO_OPT_OUT
-    return None
+def footer_for(category: Category, service: Service, link: str | None) -> Footer | None:
+    if category is Category.TRANSACTIONAL:
+        return None
+    if category is Category.MARKETING and not (link and service.postal_address):
+        lack = "an unsubscribe link: set POSTBRIDGE_PUBLIC_URL" if not link else "the service's postal_address"
+        raise DeliveryError(Reason.FOOTER_INCOMPLETE, f"Marketing mail needs {lack}.")
+    return Footer(
+        service.opt_out_text or (_WITH_LINK[category] if link else _WITHOUT_LINK), link, service.postal_address
+    )

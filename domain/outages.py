@@ -19,7 +19,7 @@ class Outage:
 
     @property
     def forbids_early_test(self) -> bool:
-        return self.failure.reason is Reason.LOGIN_REFUSED
+        return self.failure.reason in (Reason.LOGIN_REFUSED, Reason.THROTTLED)
 
 
 def outage_after(failure: Failure, previous: Outage | None, now: float) -> Outage:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from domain.deliveries import HANDED_OVER, Happening, Status
+from domain.failures import Reason
+
 
 class Kind(StrEnum):
     HARD = "hard"
@@ -28,3 +31,13 @@ class Report:
     # The reported mail's Message-ID, and the id that the relay gave it, as far as the report shows them.
     message_id: str | None = None
     relay_id: str | None = None
+
+
+def news_in(report: Report, status: Status) -> tuple[Happening, Reason, Status | None]:
+    """The line for a delivery's timeline, its reason, and the delivery's new state if it gets one."""
+    if report.kind is Kind.COMPLAINT:
+        return Happening.COMPLAINED, Reason.COMPLAINT, Status.COMPLAINED if status in HANDED_OVER else None
+    if not report.is_final:
+        return Happening.DELAYED, Reason.SOFT_BOUNCE, None
+    reason = Reason.HARD_BOUNCE if report.kind is Kind.HARD else Reason.SOFT_BOUNCE
+    return Happening.BOUNCED, reason, Status.BOUNCED if status is Status.SENT else None

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from domain.deliveries import Status
 from domain.failures import DECLINES, PERMANENT, REJECTIONS, Failure, Reason
+from domain.pauses import PARKED, PAUSED
 
 _SHORTEST_GROWING_WAIT = 0.01
-_LONGEST_WAIT = 900.0
+_LONGEST_WAIT = 300.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,11 +20,16 @@ class Verdict:
     spends_attempt: bool = True
 
     @property
+    def postpones(self) -> bool:
+        return self.due_at == PARKED
+
+    @property
     def may_have_arrived(self) -> bool:
         return self.failure is not None and self.failure.reason is Reason.OUTCOME_UNKNOWN
 
 
 SENT = Verdict(Status.SENT)
+PARK = Verdict(Status.PENDING, PAUSED, due_at=PARKED, spends_attempt=False)
 
 
 def wait(failure: Failure | None, now: float) -> Verdict:
@@ -45,6 +51,8 @@ class RetryPolicy:
             return Verdict(Status.DECLINED, failure)
         if failure.reason in REJECTIONS:
             return Verdict(Status.REJECTED, failure)
+        if failure.reason is Reason.EXPIRED:
+            return Verdict(Status.EXPIRED, failure)
         is_spent = 0 < self.max_attempts <= attempt or (self.period is not None and age >= self.period)
         if failure.reason in PERMANENT or is_spent:
             return Verdict(Status.FAILED, failure)

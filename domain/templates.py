@@ -2,11 +2,31 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from types import MappingProxyType
 
 from domain.consent import Category
 from domain.failures import DeliveryError, Reason
 from domain.variables import is_blank
+
+
+class Priority(StrEnum):
+    """In the order of sending."""
+
+    URGENT = "urgent"
+    NORMAL = "normal"
+    BULK = "bulk"
+
+
+class OnUncertain(StrEnum):
+    """What to do with a mail that the relay may or may not have taken."""
+
+    RESEND = "resend"
+    HOLD = "hold"
+
+
+# The variable in which a digest's template gets its events.
+DIGEST_VARIABLE = "events"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +46,10 @@ class Template:
     # The key of one of its service's layouts.
     layout: str | None = None
     inline_css: bool = False
+    # A duration. An older mail expires rather than goes.
+    max_age: str | None = None
+    priority: Priority = Priority.NORMAL
+    on_uncertain: OnUncertain = OnUncertain.RESEND
     # Counts from 1 once saved; 0 is a built-in or unsaved template. Equal content is equal at any revision.
     revision: int = field(default=0, compare=False)
 

@@ -15,6 +15,7 @@ from adapters.inbound.redis_streams.decoding import built_in_routes
 from adapters.outbound.database.accounts import SqlAccountStore
 from adapters.outbound.database.api_keys import SqlKeyStore
 from adapters.outbound.database.audit_log import SqlAuditLog
+from adapters.outbound.database.block_list import SqlBlockList
 from adapters.outbound.database.catalog_store import SqlCatalogStore
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.history import SqlHistory
@@ -39,10 +40,15 @@ from application.courier import Courier
 from application.desk import Desk
 from application.dispatcher import Dispatcher
 from application.endings import Endings
+from application.feedback import Feedback
+from application.gatekeeper import Gatekeeper
 from application.health import Health
 from application.intake import Intake
+from application.judge import Judge
 from application.lease import Lease
 from application.live_catalog import LiveCatalog
+from application.lookalikes import Lookalikes
+from application.pausing import Pausing
 from application.ports import Consumer, History, Ledger, RecipientTable, UsageCounters
 from application.rehearsals import Rehearsals
 from application.reporting import Reporter
@@ -132,6 +138,7 @@ class _Container(containers.DeclarativeContainer):
     catalog_store = providers.Singleton(SqlCatalogStore, database)
     recipients = providers.Singleton(SqlRecipientTable, database)
     positions = providers.Singleton(SqlStreamPositions, database)
+    block_list = providers.Singleton(SqlBlockList, database)
     insight = providers.Singleton(SqlInsight, database)
     audit = providers.Singleton(SqlAuditLog, database)
     key_store = providers.Singleton(SqlKeyStore, database)
@@ -145,16 +152,18 @@ class _Container(containers.DeclarativeContainer):
 
     built_in = providers.Callable(_built_in_entries, settings.provided.redis_service)
     catalog = providers.Singleton(LiveCatalog, catalog_store, built_in, health)
-    editor = providers.Singleton(CatalogEditor, catalog_store, catalog, renderer)
+    editor = providers.Singleton(CatalogEditor, catalog_store, catalog, renderer, transport)
     lease = providers.Singleton(Lease, leases, ledger, settings.provided.lease_seconds)
     endings = providers.Singleton(Endings, ledger)
-    tally = providers.Singleton(Tally, endings)
-    composer = providers.Singleton(Composer, catalog, recipients, directory, renderer)
-    policies = providers.Callable(_retry_policies, settings)
-    courier = providers.Singleton(Courier, composer, ledger, lease, endings, policies)
+    gatekeeper = providers.Singleton(Gatekeeper, block_list, settings.provided.public_url, settings.provided.allow_list)
+    composer = providers.Singleton(Composer, catalog, recipients, directory, gatekeeper, renderer)
+    judge = providers.Singleton(Judge, providers.Callable(_retry_policies, settings), catalog)
+    courier = providers.Singleton(Courier, composer, gatekeeper, ledger, lease, endings, judge)
     dispatcher = providers.Singleton(Dispatcher, ledger, lease, courier, catalog, transport, usage)
-    intake = providers.Singleton(Intake, ledger, lease, dispatcher, catalog, tally)
-    reporter = providers.Singleton(Reporter, insight, tally, health, dispatcher)
+    intake = providers.Singleton(Intake, ledger, lease, dispatcher, catalog)
+    tally = providers.Singleton(Tally, intake, endings)
+    lookalikes = providers.Singleton(Lookalikes, intake)
+    reporter = providers.Singleton(Reporter, insight, tally, lookalikes, health, dispatcher)
 
     desk = providers.Singleton(
         Desk,
@@ -169,7 +178,10 @@ class _Container(containers.DeclarativeContainer):
         keys=providers.Singleton(ApiKeys, key_store, audit),
         accounts=providers.Singleton(Accounts, account_store, audit),
         submissions=providers.Singleton(Submissions, intake, composer, catalog, health),
-        rehearsals=providers.Singleton(Rehearsals, catalog, renderer, transport, usage, audit),
+        rehearsals=providers.Singleton(Rehearsals, catalog, gatekeeper, renderer, transport, usage, audit),
+        block_list=block_list,
+        feedback=providers.Singleton(Feedback, history, block_list),
+        pausing=providers.Singleton(Pausing, editor, catalog, ledger, history),
     )
 
     rabbitmq = _if_set(

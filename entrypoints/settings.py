@@ -14,6 +14,7 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from domain.entry_rules import allow_list_problem
 from entrypoints.errors import UsageError
 from postbridge_sdk.streams import StartError, check_start
 
@@ -46,6 +47,15 @@ def _as_in_a_url(host: str) -> str:
 
 
 Host = Annotated[str, AfterValidator(_as_in_a_url)]
+
+
+def _check_allow_list(text: str) -> str:
+    for allowed in text.replace(",", " ").split():
+        if problem := allow_list_problem(allowed):
+            raise ValueError(problem)
+    return text
+
+
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Level = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
 Port = Annotated[int, Field(ge=1, le=65_535)]
@@ -76,6 +86,7 @@ class Settings(BaseSettings):
     http_port: Port = 5200
     public_url: Annotated[str, _url_with("https://", "http://")] | None = None
 
+    allowed_recipients: Annotated[str, AfterValidator(_check_allow_list)] = Field("", repr=False)
     smtp_timeout_seconds: Seconds = 30
     lease_seconds: Seconds = 10
     shutdown_seconds: Seconds = 25
@@ -102,6 +113,10 @@ class Settings(BaseSettings):
             except StartError as error:
                 raise ValueError(f"POSTBRIDGE_REDIS_START: {error}") from None
         return self
+
+    @property
+    def allow_list(self) -> list[str]:
+        return self.allowed_recipients.replace(",", " ").split()
 
     @property
     def uses_sqlite(self) -> bool:

@@ -44,9 +44,10 @@ def export(
 ) -> None:
     """Write the stored catalog as files, without its passwords."""
     from adapters.inbound.files.catalog_writer import write_catalog
+    from domain.pauses import Pause
 
     async def work(app: "App") -> None:
-        entries = list(app.catalog.stored)
+        entries = [entry for entry in app.catalog.stored if not isinstance(entry, Pause)]
         write_catalog(folder, entries, overwrite=overwrite)
         typer.echo(f"Wrote {_counted(len(entries), 'entry', 'entries')} to {folder / 'catalog.toml'}.")
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from domain.catalog import Catalog, Route
+from domain.catalog import Catalog, Route, Service
 from domain.channels import Channel
 from domain.consent import Category, Recipient, require_consent
 from domain.failures import DeliveryError, Reason
@@ -83,16 +83,21 @@ def test_the_category_decides_the_consent_rule(category, opted_out, opted_in, re
 
 
 def test_the_category_decides_the_footer():
-    assert footer_for(Category.TRANSACTIONAL) is None
-    assert "preferences" in footer_for(Category.NOTIFICATIONS).text
-    assert reason_of(lambda: footer_for(Category.MARKETING)) is Reason.FOOTER_INCOMPLETE
+    bare, addressed, link = Service("Shop"), Service("Shop", postal_address="1 High Street"), "https://example.com/u"
+
+    assert footer_for(Category.TRANSACTIONAL, addressed, link) is None
+    assert "preferences" in footer_for(Category.NOTIFICATIONS, bare, None).text
+    assert footer_for(Category.MARKETING, addressed, link).unsubscribe_url == link
+    assert reason_of(lambda: footer_for(Category.MARKETING, bare, link)) is Reason.FOOTER_INCOMPLETE
+    assert reason_of(lambda: footer_for(Category.MARKETING, addressed, None)) is Reason.FOOTER_INCOMPLETE
 
 
 def test_a_route_must_share_its_category_with_every_language_of_its_template():
     german = replace(TEMPLATE, language="de", category=Category.MARKETING)
     route = Route("Shop", "order.shipped", "Shipped", Category.TRANSACTIONAL)
 
-    assert list(Catalog([TEMPLATE, german, route]).category_mismatches()) == [(route, german)]
+    [problem] = Catalog([TEMPLATE, german, route]).route_problems()
+    assert "Shop/Shipped/de" in problem
 
 
 def test_active_channels_are_tried_by_priority():

@@ -6,16 +6,22 @@ An entry's keys are the fields of its dataclass, so a new field needs a line her
 from dataclasses import Field, fields
 from typing import Any
 
-from domain.catalog import Entry, Route, Service
+from domain.catalog import Entry, Route, Service, secret_fields
 from domain.channels import Channel
-from domain.templates import Template
+from domain.templates import Layout, Template
 
 CATALOG_FILE = "catalog.toml"
 
-SECTIONS: dict[str, type[Entry]] = {"services": Service, "channels": Channel, "templates": Template, "routes": Route}
+SECTIONS: dict[str, type[Entry]] = {
+    "services": Service,
+    "channels": Channel,
+    "layouts": Layout,
+    "templates": Template,
+    "routes": Route,
+}
 
 # Never in a file: `<field>_env` names the environment variable that holds the value.
-SECRETS = ("password", "directory_token")
+SECRETS = tuple(name for kind in SECTIONS.values() for name in secret_fields(kind))
 
 # Given in place, or in the file that `<field>_file` names. An export uses these suffixes.
 BODIES = {"html": ".html", "text": ".txt"}

@@ -7,7 +7,7 @@ from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, StrictBool, StrictInt, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
 from adapters.inbound.files.catalog_format import BODIES, CATALOG_FILE, SECRETS, SECTIONS, written_fields
@@ -20,11 +20,17 @@ _MAX_BODY_MB = 5
 _USUAL_PORTS = {Tls.NONE: 25, Tls.STARTTLS: 587, Tls.TLS: 465}
 _NAMING_KEYS = ("service", "name", "key", "language", "event")
 # Left to itself, pydantic would read `daily_limit = true` as 1.
-_STRICT: dict[object, object] = {int: StrictInt, int | None: StrictInt | None, bool: StrictBool}
+_STRICT: dict[object, object] = {
+    float | None: StrictFloat | None,
+    int: StrictInt,
+    int | None: StrictInt | None,
+    bool: StrictBool,
+}
 _EXPECTED = {
     "missing": "is missing; add it",
     "string_type": "must be text, in quotes",
     "int_type": "must be a whole number, without quotes",
+    "float_type": "must be a number, without quotes",
     "bool_type": "must be true or false, without quotes",
     "tuple_type": 'must be a list, as in ["OrderId"]',
 }

@@ -1,18 +1,20 @@
 """Recording arrivals: new keys in one statement, and further copies under a lock."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Executable, select, true, update
+import msgspec
+from sqlalchemy import Connection, Executable, func, select, true, update
 
 from adapters.outbound.database.happenings import Note, write_notes
-from adapters.outbound.database.rows import ARRIVAL_FIELDS, OUTCOME_COLUMNS, mail_id, outcome_from
+from adapters.outbound.database.rows import ARRIVAL_FIELDS, ATTACHMENTS, OUTCOME_COLUMNS, mail_id, outcome_from
 from adapters.outbound.database.sql import batch, batch_of, insert_into, one_of, types_of
 from adapters.outbound.database.tables import deliveries, happenings
 from application.records import Arrival, Claim, Fence, Outcome, Receipt
 from domain.copies import Meaning, meaning_of_copy
-from domain.deliveries import Ending, Happening, Status
+from domain.deliveries import POSTPONED, Ending, Happening, Status
 from domain.requests import Source
 
 Row = dict[str, Any]
@@ -25,24 +27,35 @@ _NOTED_AS = {
 
 
 def insert_new(connection: Connection, rows: Sequence[Row]) -> set[str]:
-    """Gives the ids that were new. Of rows that share an id, the first is the one stored."""
+    """Gives the ids that were new. Of rows that share an id, the first is the one stored.
+
+    This is one statement, unless a row has attachments.
+    """
     firsts = {row["id"]: row for row in reversed(rows)}
     # In one order everywhere, so that two workers with the same keys wait for each other and never deadlock.
     ordered = [firsts[id_] for id_ in sorted(firsts)]
-    return set(connection.execute(_insert(connection.dialect.name), batch_of(ordered)).scalars().all())
+    new = set(connection.execute(_insert(connection.dialect.name), _batch(ordered)).scalars().all())
+    _store_attachments(connection, [row for row in ordered if ATTACHMENTS in row and row["id"] in new])
+    return new
 
 
 def receipt_for_start(arrival: Arrival, row: Row, fence: Fence | None, meaning: Meaning, round_: int) -> Receipt:
-    id_ = row["id"]
-    if arrival.rejection:
-        outcome = Outcome(id_, round_, Ending(Status.REJECTED, arrival.rejection), attempts=0)
-        return Receipt(id_, meaning, round_, outcome=outcome, own_entry=True)
-    claim = None
-    if fence and arrival.claim:
+    id_, content_hash = row["id"], row["content_hash"]
+    claim = outcome = None
+    if arrival.rejection or arrival.postponed:
+        ending = Ending(Status.REJECTED, arrival.rejection) if arrival.rejection else POSTPONED
+        outcome = Outcome(id_, round_, ending, attempts=0)
+    if fence and row["status"] is Status.SENDING:
+        request = replace(arrival.request, attachments=()) if ATTACHMENTS in row else arrival.request
         claim = Claim(
-            id_, fence, arrival.request, mail_id(id_, row["content_hash"]), round_, started_at=row["started_at"]
+            *(id_, fence, request, mail_id(id_, content_hash), round_),
+            detached=arrival.postponed,
+            started_at=row["started_at"],
+            aged_from=row["aged_from"],
+            expires_at=row["expires_at"],
+            attachment_bytes=row["attachment_bytes"],
         )
-    return Receipt(id_, meaning, round_, claim, own_entry=True)
+    return Receipt(id_, meaning, round_, claim, outcome, own_entry=True, content_hash=content_hash)
 
 
 def meet_copies(
@@ -68,18 +81,34 @@ def meet_copies(
             known[id_] = restarted[id_] = {"detail": None, **row, "round": stored["round"] + 1, "attempts": 0}
             receipts.append(receipt_for_start(arrival, row, fence, meaning, stored["round"] + 1))
             continue
+        joins_postponed = meaning is Meaning.JOIN and stored["detached"]
         if not same_entry:
-            notes.append(Note(id_, now, _NOTED_AS[meaning], entry_id=entry_id))
-        outcome = outcome_from(stored) if meaning is Meaning.REPEAT else None
+            origin = arrival.request.origin
+            owed_to = msgspec.json.encode(origin).decode() if joins_postponed and origin.reply_to else None
+            notes.append(Note(id_, now, _NOTED_AS[meaning], entry_id=entry_id, owed_to=owed_to))
+        outcome = outcome_from(stored) if meaning is Meaning.REPEAT or joins_postponed else None
         receipts.append(Receipt(id_, meaning, stored["round"], outcome=outcome, own_entry=own_entry))
     if restarted:
-        connection.execute(_restart(connection.dialect.name), batch_of(list(restarted.values())))
+        connection.execute(_restart(connection.dialect.name), _batch(list(restarted.values())))
+        _store_attachments(connection, [row for row in restarted.values() if ATTACHMENTS in row])
+    if owing := {note.delivery_id for note in notes if note.owed_to}:
+        owe = update(deliveries).where(one_of(connection.dialect.name, deliveries.c.id, owing))
+        connection.execute(owe.values(owes_result=True))
     write_notes(connection, notes)
     return receipts
 
 
+def _batch(rows: Sequence[Row]) -> dict[str, object]:
+    return batch_of([{**row, ATTACHMENTS: None} if ATTACHMENTS in row else row for row in rows])
+
+
+def _store_attachments(connection: Connection, rows: Sequence[Row]) -> None:
+    for row in rows:
+        connection.execute(update(deliveries).where(deliveries.c.id == row["id"]).values(attachments=row[ATTACHMENTS]))
+
+
 def _lock(connection: Connection, ids: set[str]) -> dict[str, Row]:
-    columns = (*OUTCOME_COLUMNS, deliveries.c.content_hash, deliveries.c.entry_id, deliveries.c.ended_at)
+    columns = (*OUTCOME_COLUMNS, *(deliveries.c[name] for name in ("content_hash", "entry_id", "ended_at", "detached")))
     wanted = one_of(connection.dialect.name, deliveries.c.id, ids)
     rows = connection.execute(select(*columns).where(wanted).order_by(deliveries.c.id).with_for_update())
     return {row["id"]: dict(row) for row in rows.mappings().all()}
@@ -104,11 +133,12 @@ def _insert(dialect: str) -> Executable:
 
 @cache
 def _restart(dialect: str) -> Executable:
-    fields = [name for name in (*ARRIVAL_FIELDS, "round", "attempts") if name != "received_at"]
+    fields = (*ARRIVAL_FIELDS, "round", "attempts")
     copy = batch(dialect, types_of(deliveries, fields))
     return (
         update(deliveries)
         .where(deliveries.c.id == copy.c.id)
-        .values({name: copy.c[name] for name in fields if name != "id"})
-        .values(template_revision=None, channel=None, detached=False, owes_result=False, suspicion=0)
+        .values({name: copy.c[name] for name in fields if name not in ("id", "received_at")})
+        .values(received_at=func.coalesce(deliveries.c.received_at, copy.c.received_at))
+        .values(template_revision=None, channel=None, suspicion=0, digest_of=None, attachments=None)
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from sqlalchemy import Connection, Row, func, insert, select, update
@@ -14,12 +14,10 @@ from adapters.outbound.database.tables import catalog_entries, catalog_versions
 from application.audit import AuditEntry
 from application.ports import StaleCatalogError
 from application.records import Change, Revision
-from domain.catalog import Entry, Identity, Removal, Route, Service, describe, identity
-from domain.channels import Channel
+from domain.catalog import Entry, Identity, Removal, describe, identity, secret_fields
 from domain.templates import Template
 
-_KINDS: dict[str, Any] = {"service": Service, "channel": Channel, "template": Template, "route": Route}
-_SECRET_FIELDS = {"service": "directory_token", "channel": "password"}
+_KINDS: dict[str, Any] = {kind.__name__.lower(): kind for kind in get_args(Entry)}
 
 _row = catalog_entries.c
 _VERSION = select(func.coalesce(func.max(catalog_versions.c.version), 0))
@@ -82,8 +80,8 @@ class SqlCatalogStore:
             return {"identity": name, "body": None, "secret": None}
         fields = msgspec.to_builtins(entry)
         fields.pop("revision", None)
-        secret = fields.pop(_SECRET_FIELDS.get(identity(entry)[0]), None)
-        sealed = None if secret is None else self._database.vault.seal(secret.encode(), name)
+        secrets = {field: value for field in secret_fields(type(entry)) if (value := fields.pop(field)) is not None}
+        sealed = self._database.vault.seal(msgspec.json.encode(secrets), name) if secrets else None
         return {"identity": name, "body": msgspec.json.encode(fields).decode(), "secret": sealed}
 
     def _entry(self, row: Row[*tuple[Any, ...]]) -> Entry | None:
@@ -95,8 +93,7 @@ class SqlCatalogStore:
             return replace(entry, revision=row.revision)
         if row.secret is None:
             return entry
-        secret: dict[str, Any] = {_SECRET_FIELDS[kind]: self._database.vault.unseal(row.secret, row.identity).decode()}
-        return replace(entry, **secret)
+        return replace(entry, **msgspec.json.decode(self._database.vault.unseal(row.secret, row.identity)))
 
 
 def _name(of: Identity) -> str:

@@ -4,16 +4,20 @@ from collections.abc import AsyncIterator, Collection
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Row, and_, insert, literal, select, update
+from sqlalchemy import Connection, Row, and_, case, insert, literal, select, update
 
 from adapters.outbound.database.database import Database
+from adapters.outbound.database.digests import disband
 from adapters.outbound.database.happenings import Note, write_notes
-from adapters.outbound.database.searching import DELIVERY_COLUMNS, IS_REPLAYABLE, count, page
+from adapters.outbound.database.later_news import note_report
+from adapters.outbound.database.searching import DELIVERY_COLUMNS, HAS_HISTORY, IS_REPLAYABLE, count, page
 from adapters.outbound.database.sql import one_of
 from adapters.outbound.database.tables import deliveries, happenings
 from application.records import DeliveryFilter
-from domain.deliveries import Delivery, Happening, Status, TimelineEntry
+from domain.deliveries import CANCELLABLE, HANDED_OVER, Delivery, Happening, Status, TimelineEntry
 from domain.failures import Reason
+from domain.pauses import PARKED
+from domain.reports import Report
 from domain.requests import Source
 
 _PAGE = 1000
@@ -41,7 +45,7 @@ class SqlHistory:
         return await self._database.read(partial(count, self._database.vault, matching))
 
     async def get(self, delivery_id: str) -> tuple[Delivery, list[TimelineEntry]] | None:
-        rows = await self._database.rows(select(*DELIVERY_COLUMNS).where(_row.id == delivery_id))
+        rows = await self._database.rows(select(*DELIVERY_COLUMNS).where(_row.id == delivery_id, HAS_HISTORY))
         if not rows:
             return None
         delivery = _delivery(rows[0])
@@ -50,9 +54,10 @@ class SqlHistory:
             TimelineEntry(row.at, Happening(row.what), row.reason and Reason(row.reason), row.detail, row.channel)
             for row in await self._database.rows(noted)
         ]
-        if delivery.ended_at and delivery.status in (Status.SENT, Status.REJECTED):
-            what = Happening(delivery.status)
-            timeline.append(TimelineEntry(delivery.ended_at, what, delivery.reason, delivery.detail, delivery.channel))
+        if delivery.ended_at and delivery.status in HANDED_OVER:
+            timeline.append(TimelineEntry(delivery.ended_at, Happening.SENT, None, delivery.detail, delivery.channel))
+        elif delivery.ended_at and delivery.status is Status.REJECTED:
+            timeline.append(TimelineEntry(delivery.ended_at, Happening.REJECTED, delivery.reason, delivery.detail))
         return delivery, sorted(timeline, key=lambda entry: entry.at)
 
     async def replay(self, delivery_ids: Collection[str], now: float) -> int:
@@ -68,7 +73,8 @@ class SqlHistory:
             .where(chosen)
             .values(status=Status.PENDING.value, reason=Reason.QUEUED.value, detail=None, due_at=now, ended_at=None)
             .values(round=_row.round + 1, attempts=0, started_at=now, suspicion=0)
-            .values(detached=True, owes_result=_row.reply_to.is_not(None))
+            .values(detached=True, owes_result=_row.reply_to.is_not(None), digest_of=None)
+            .values(announced=case((_row.announced.is_not(None), "")))
             .returning(_row.id)
         )
 
@@ -83,21 +89,27 @@ class SqlHistory:
     async def cancel(self, delivery_ids: Collection[str], now: float) -> int:
         cancel = (
             update(deliveries)
-            .where(one_of(self._database.dialect, _row.id, delivery_ids), _row.status == Status.PENDING.value)
+            .where(one_of(self._database.dialect, _row.id, delivery_ids), _row.status.in_(sorted(CANCELLABLE)))
             .values(status=Status.CANCELLED.value, reason=Reason.CANCELLED.value, detail=_CANCELLED)
-            .values(due_at=None, ended_at=now)
-            .returning(_row.id)
+            .values(due_at=None, ended_at=now, may_have_left=False)
+            .returning(_row.id, _row.digest_key)
         )
 
         def work(connection: Connection) -> int:
-            ids = connection.scalars(cancel).all()
+            cancelled = connection.execute(cancel).all()
+            ids = [row.id for row in cancelled]
+            disband(connection, [(row.id, row.digest_key) for row in cancelled if row.digest_key], now)
             write_notes(connection, [Note(id_, now, Happening.CANCELLED, Reason.CANCELLED, _CANCELLED) for id_ in ids])
             return len(ids)
 
         return await self._database.transact(work)
 
+    async def note_report(self, service: str, report: Report, now: float) -> Delivery | None:
+        row = await self._database.transact(lambda connection: note_report(connection, service, report, now))
+        return _delivery(row) if row else None
+
 
 def _delivery(row: Row[*tuple[Any, ...]]) -> Delivery:
     fields = row._asdict()
     fields.update(status=Status(row.status), reason=row.reason and Reason(row.reason), source=Source(row.source))
-    return Delivery(**fields)
+    return Delivery(**{**fields, "due_at": None if row.due_at == PARKED else row.due_at})

@@ -1,29 +1,36 @@
 """The ledger: the duplicate check and the work queue."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 
-from sqlalchemy import Executable, Integer, bindparam, func, null, select, text, update
+from sqlalchemy import Executable, Integer, and_, bindparam, func, null, or_, select, tuple_, union_all, update
 
 from adapters.outbound.database.accepting import insert_new, meet_copies, receipt_for_start
 from adapters.outbound.database.database import Database
+from adapters.outbound.database.digests import gather
+from adapters.outbound.database.owed_results import OWING, take_owed_results
 from adapters.outbound.database.rows import (
+    ATTACHMENTS,
     CLAIM_COLUMNS,
-    ORIGIN_COLUMNS,
     OUTCOME_COLUMNS,
+    attachments_from,
     claim_from,
-    ending_from,
-    origin_from,
     outcome_from,
     row_for,
 )
 from adapters.outbound.database.settling import settle
 from adapters.outbound.database.sql import distinct_values, one_of
 from adapters.outbound.database.tables import deliveries
+from application.ports import WithdrawnError
 from application.records import Arrival, Claim, Fence, Outcome, Receipt, Result, Settlement
 from domain.copies import Meaning
 from domain.deliveries import Status
 from domain.failures import Reason
+from domain.mail import Attachment
+from domain.pauses import PARKED
+from domain.templates import Priority
+
+_UNPARKING_STEP = 2000
 
 _row = deliveries.c
 _is_pending = _row.due_at.is_not(None)
@@ -35,7 +42,8 @@ class SqlLedger:
 
     async def accept(self, arrivals: Sequence[Arrival], fence: Fence | None, now: float) -> list[Receipt]:
         rows = [row_for(arrival, fence, now, self._database.vault) for arrival in arrivals]
-        new = await self._database.write(lambda connection: insert_new(connection, rows))
+        run = self._database.transact if any(ATTACHMENTS in row for row in rows) else self._database.write
+        new = await run(lambda connection: insert_new(connection, rows))
         receipts, copies = {}, {}
         for place, (arrival, row) in enumerate(zip(arrivals, rows, strict=True)):
             if row["id"] in new:
@@ -66,6 +74,40 @@ class SqlLedger:
         mark = update(deliveries).where(*held).values(suspicion=suspicion)
         return await self._database.write(lambda connection: connection.execute(mark).rowcount == 1)
 
+    async def attachments(self, claim: Claim) -> tuple[Attachment, ...]:
+        [(sealed,)] = await self._database.rows(select(_row.attachments).where(_row.id == claim.delivery_id))
+        if sealed is None:
+            raise WithdrawnError
+        return attachments_from(sealed, claim.delivery_id, self._database.vault)
+
+    async def gather(self, claim: Claim, most: int) -> list[Mapping[str, object]] | None:
+        return await self._database.transact(lambda connection: gather(connection, claim, most, self._database.vault))
+
+    async def mark_leaving(self, claims: Sequence[Claim]) -> list[bool]:
+        held = [(claim.delivery_id, str(claim.fence)) for claim in claims]
+        named = one_of(self._database.dialect, _row.id, (id_ for id_, _ in held))
+        mark = update(deliveries).where(named, tuple_(_row.id, _row.fence).in_(held), _row.lease.is_not(None))
+        marking = mark.values(may_have_left=True).returning(_row.id, _row.fence)
+        marked = await self._database.write(lambda connection: set(map(tuple, connection.execute(marking))))
+        return [each in marked for each in held]
+
+    async def unpark(self, is_paused: Callable[[str, str | None], bool]) -> int:
+        waiting = distinct_values(_row.service, _is_pending)
+        is_parked = and_(_row.priority.in_(list(map(str, Priority))), _row.due_at == PARKED)
+        freed = 0
+        for (service,) in await self._database.rows(select(waiting.c.value).where(waiting.c.value.is_not(None))):
+            if is_paused(service, None):
+                continue
+            parked = and_(_row.service == service, is_parked)
+            for (template,) in await self._database.rows(select(_row.template).where(parked).distinct()):
+                step = select(_row.id).where(parked, _row.template == template).limit(_UNPARKING_STEP)
+                # Due from when it came, so that it keeps its turn.
+                free = update(deliveries).where(_row.id.in_(step), is_parked)
+                free = free.values(due_at=_row.started_at, reason=Reason.QUEUED.value, detail=None)
+                while not is_paused(service, template) and (count := await self._database.change(free)):
+                    freed += count
+        return freed
+
     async def release(self, fences: Collection[Fence], now: float) -> None:
         release = (
             update(deliveries)
@@ -76,48 +118,36 @@ class SqlLedger:
 
     async def outcomes(self, delivery_ids: Collection[str]) -> list[Outcome]:
         ended = select(*OUTCOME_COLUMNS).where(
-            one_of(self._database.dialect, _row.id, delivery_ids), _row.ended_at.is_not(None)
+            one_of(self._database.dialect, _row.id, delivery_ids), or_(_row.ended_at.is_not(None), _row.detached)
         )
         return await self._database.read(lambda c: [outcome_from(row) for row in c.execute(ended).mappings()])
 
     async def take_owed_results(self, limit: int) -> list[Result]:
-        rows = await self._database.write(lambda c: c.execute(_take_owed(), {"most": limit}).all())
-        return [
-            Result(origin_from(*row[: len(ORIGIN_COLUMNS)]), row.service, row.template, ending_from(row._mapping))
-            for row in rows
-        ]
+        if not await self._database.rows(OWING.limit(1)):
+            return []
+        return await self._database.transact(lambda connection: take_owed_results(connection, limit))
 
 
 @cache
 def _due_services() -> Executable:
     waiting = distinct_values(_row.service, _is_pending)
     earliest = select(func.min(_row.due_at)).where(_is_pending, _row.service == waiting.c.value)
-    return select(waiting.c.value).where(earliest.scalar_subquery() <= bindparam("now"))
+    is_due = (earliest.where(_row.priority == each.value).scalar_subquery() <= bindparam("now") for each in Priority)
+    return select(waiting.c.value).where(or_(*is_due))
 
 
 @cache
 def _claim(*, just_one: bool) -> Executable:
+    most = bindparam("most", type_=Integer)
     due = select(_row.id).where(_row.service == bindparam("of"), _row.due_at <= bindparam("now"))
-    if just_one:
-        due = due.where(_row.id == bindparam("only"))
-    picked = due.order_by(_row.due_at).limit(bindparam("most", type_=Integer)).with_for_update(skip_locked=True).cte()
+    # One range of the index for each priority, so that mail which is not yet due is never stepped over.
+    ranges = [_row.id == bindparam("only")] if just_one else [_row.priority == each.value for each in Priority]
+    heads = [due.where(each).order_by(_row.due_at).limit(most).with_for_update(skip_locked=True) for each in ranges]
+    picked = union_all(*(select(head.cte()) for head in heads)).limit(most).cte()
     return (
         update(deliveries)
         .where(_row.id.in_(select(picked.c.id)))
         .values(status=Status.SENDING.value, reason=Reason.IN_FLIGHT.value, detail=null(), due_at=null())
         .values(lease=bindparam("holder"), fence=bindparam("mark"))
         .returning(*CLAIM_COLUMNS)
-    )
-
-
-@cache
-def _take_owed() -> Executable:
-    # Spelt exactly as its index is, which SQLite needs in order to use it.
-    owing = select(_row.id).where(text("owes_result"), _row.ended_at.is_not(None)).order_by(_row.ended_at)
-    picked = owing.limit(bindparam("most", type_=Integer)).with_for_update(skip_locked=True).cte()
-    return (
-        update(deliveries)
-        .where(_row.id.in_(select(picked.c.id)))
-        .values(owes_result=False)
-        .returning(*ORIGIN_COLUMNS, _row.service, _row.template, _row.status, _row.reason, _row.detail)
     )

@@ -1,5 +1,6 @@
 """Requests and outcomes, to and from the rows of `deliveries`."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,9 +10,12 @@ from sqlalchemy import Row
 from adapters.outbound.database.tables import deliveries
 from adapters.outbound.database.vault import Vault
 from application.records import Arrival, Claim, Fence, Outcome
-from domain.deliveries import Ending, Status
+from domain.deliveries import HANDED_OVER, POSTPONED, UNDER_WAY, Ending, Status
+from domain.expiry import start_of_age
 from domain.failures import Failure, Reason
-from domain.requests import Event, Invalid, Letter, Origin, Request, Source
+from domain.mail import Attachment
+from domain.pauses import PARKED
+from domain.requests import Content, Event, Invalid, Letter, Origin, Request, Source
 from domain.variables import WrittenNumber
 
 
@@ -29,19 +33,26 @@ _encode_for_comparison = msgspec.json.Encoder(
     order="sorted", enc_hook=lambda number: int(number) if number.is_integer() else float(number)
 ).encode
 
+# In a row, but too large to travel with the others.
+ATTACHMENTS = "attachments"
 _ORIGIN = ("source", "message_type", "message_id", "correlation_id", "reply_to", "wrapped", "entry_id")
 ORIGIN_COLUMNS = tuple(deliveries.c[name] for name in _ORIGIN)
+# The fields of a `Claim` from `round` on, which are columns of the same meaning.
+_PROGRESS = (
+    *("round", "attempts", "detached", "suspicion", "started_at", "aged_from", "expires_at"),
+    *("attachment_bytes", "digest_key", "may_have_left"),
+)
 CLAIM_COLUMNS = (
-    *(deliveries.c[name] for name in ("id", "service", "idempotency_key", "content_hash", "payload")),
-    *(deliveries.c[name] for name in ("round", "attempts", "detached", "suspicion", "started_at")),
+    *(deliveries.c[name] for name in ("id", "service", "idempotency_key", "content_hash", "payload", *_PROGRESS)),
     *ORIGIN_COLUMNS,
 )
 OUTCOME_COLUMNS = tuple(deliveries.c[name] for name in ("id", "round", "status", "reason", "detail", "attempts"))
 # What `row_for` may fill.
 ARRIVAL_FIELDS = (
-    *("id", "service", "idempotency_key", "content_hash", "payload"),
-    *("status", "reason", "detail", "due_at", "lease", "fence", "received_at", "started_at", "ended_at"),
-    *("recipient", "user_id", "template", "language"),
+    *("id", "service", "idempotency_key", "content_hash", "payload", "attachment_bytes"),
+    *("status", "reason", "detail", "priority", "due_at", "lease", "fence"),
+    *("received_at", "started_at", "aged_from", "expires_at", "ended_at"),
+    *("recipient", "user_id", "template", "language", "digest_key", "detached", "owes_result", "announced"),
     *_ORIGIN,
 )
 
@@ -64,15 +75,24 @@ def row_for(arrival: Arrival, fence: Fence | None, now: float, vault: Vault) -> 
         case Invalid():
             payload = _Payload(invalid=content, original=request.original)
             row = {"template": content.template}
-    content_hash = vault.digest(_encode_for_comparison(payload if payload.invalid else content))
+    compared = _encode_for_comparison(payload if payload.invalid else content)
+    packed = msgspec.msgpack.encode(request.attachments) if request.attachments else b""
+    content_hash = vault.digest(compared + hashlib.sha256(packed).digest() if packed else compared)
     # A message without a key is known by its content. No real key has a NUL in it.
     id_ = delivery_id(vault, request.service, request.key or f"\0{content_hash}")
+    due_at, waits_for = arrival.wait or (now, Reason.QUEUED)
     row.update(
         id=id_,
         service=request.service,
         idempotency_key=request.key,
         content_hash=content_hash,
         payload=vault.seal(_encode_payload(payload), id_),
+        attachment_bytes=len(packed),
+        priority=arrival.priority,
+        aged_from=start_of_age(request.timing, due_at if due_at < PARKED else now, now),
+        expires_at=request.timing.expires_at,
+        detached=arrival.postponed,
+        owes_result=arrival.postponed and origin.reply_to is not None,
         received_at=now,
         started_at=now,
         source=origin.source,
@@ -83,12 +103,18 @@ def row_for(arrival: Arrival, fence: Fence | None, now: float, vault: Vault) -> 
         wrapped=origin.wrapped,
         entry_id=origin.entry_id,
     )
+    if packed:
+        row[ATTACHMENTS] = vault.seal_bytes(packed, id_)
+    if arrival.announces:
+        row["announced"] = ""
+    if arrival.digests and isinstance(content, Event):
+        row["digest_key"] = vault.digest(_encode_payload(["digest", request.service, content.type, content.user_id]))
     if rejection := arrival.rejection:
         row.update(status=Status.REJECTED, reason=rejection.reason, detail=rejection.detail, ended_at=now)
     elif arrival.claim and fence:
         row.update(status=Status.SENDING, reason=Reason.IN_FLIGHT, lease=fence.lease, fence=str(fence))
     else:
-        row.update(status=Status.PENDING, reason=Reason.QUEUED, due_at=now)
+        row.update(status=Status.PENDING, reason=waits_for, due_at=due_at)
     return row
 
 
@@ -97,12 +123,23 @@ def mail_id(id_: str, content_hash: str) -> str:
 
 
 def claim_from(row: Row[*tuple[Any, ...]], fence: Fence, vault: Vault) -> Claim:
-    id_, service, key, content_hash, sealed, round_, attempts, detached, suspicion, started_at, *origin = row
+    id_, service, key, content_hash, sealed, *rest = row
+    progress, origin = rest[: len(_PROGRESS)], rest[len(_PROGRESS) :]
+    content, original = content_from(sealed, id_, vault)
+    request = Request(service, key, content, origin_from(*origin), original)
+    return Claim(id_, fence, request, mail_id(id_, content_hash), *progress)
+
+
+def content_from(sealed: str, id_: str, vault: Vault) -> tuple[Content, tuple[bytes, ...]]:
+    """A request's content, and what is kept of its original."""
     payload = _decode_payload(vault.unseal(sealed, id_))
     content = payload.letter or payload.event or payload.invalid
     assert content is not None
-    request = Request(service, key, content, origin_from(*origin), payload.original)
-    return Claim(id_, fence, request, mail_id(id_, content_hash), round_, attempts, detached, suspicion, started_at)
+    return content, payload.original
+
+
+def attachments_from(sealed: bytes, id_: str, vault: Vault) -> tuple[Attachment, ...]:
+    return msgspec.msgpack.decode(vault.unseal_bytes(sealed, id_), type=tuple[Attachment, ...])
 
 
 def origin_from(source: str, *rest: Any) -> Origin:
@@ -110,6 +147,11 @@ def origin_from(source: str, *rest: Any) -> Origin:
 
 
 def ending_from(row: Mapping[Any, Any]) -> Ending:
+    """As a producer is told it: a bounce does not undo a sending, and a delivery still under way is postponed."""
+    if row["status"] in HANDED_OVER:
+        return Ending(Status.SENT)
+    if row["status"] in UNDER_WAY:
+        return POSTPONED
     failure = Failure(Reason(row["reason"]), row["detail"] or "") if row["reason"] else None
     return Ending(Status(row["status"]), failure)
 

@@ -27,9 +27,10 @@ IS_REPLAYABLE = and_(
         and_(_row.status == Status.REJECTED.value, _row.reason.in_(sorted(REPLAYABLE_REJECTIONS))),
     ),
 )
-AT_REST, IN_FLIGHT = _row.lease.is_(None), _row.lease.is_not(None)
+HAS_HISTORY = _row.received_at.is_not(None)
+AT_REST, IN_FLIGHT = and_(_row.lease.is_(None), HAS_HISTORY), _row.lease.is_not(None)
 # A delivery's id, alone or within the Message-ID of its mail.
-_ID = re.compile(r"<?([0-9a-f]{32})(?:\.\w+@\S+)?")
+ID = re.compile(r"<?([0-9a-f]{32})(?:\.\w+@\S+)?")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
@@ -91,13 +92,13 @@ def _ids_for(connection: Connection, vault: Vault, sought: str, service: str | N
         services = {*at_rest, *connection.scalars(select(_row.service).where(IN_FLIGHT).distinct())}
     else:
         services = {service}
-    named = _ID.fullmatch(sought)
+    named = ID.fullmatch(sought)
     return [*(named.groups() if named else ()), *(delivery_id(vault, each, sought) for each in services - {None})]
 
 
 def _conditions(connection: Connection, matching: DeliveryFilter, last: tuple[float, str] | None) -> list[Condition]:
     equal = {"service": matching.service, "template": matching.template, "reason": matching.reason}
-    conditions = [_row[name] == str(value) for name, value in equal.items() if value is not None]
+    conditions = [HAS_HISTORY, *(_row[name] == str(value) for name, value in equal.items() if value is not None)]
     if matching.statuses:
         conditions.append(_row.status.in_([status.value for status in matching.statuses]))
     if matching.since is not None:

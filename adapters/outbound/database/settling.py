@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from datetime import date
 from functools import cache
 
-from sqlalchemy import Boolean, Connection, Executable, Integer, case, func, null, or_, update
+from sqlalchemy import Boolean, Connection, Executable, Integer, and_, case, false, func, null, or_, update
 
+from adapters.outbound.database.digests import end_with_their_digests
 from adapters.outbound.database.happenings import Note, write_notes
 from adapters.outbound.database.sql import batch, batch_of, types_of
 from adapters.outbound.database.tables import deliveries
@@ -28,6 +29,7 @@ def settle(connection: Connection, settlements: Sequence[Settlement], now: float
     stood = [(row["id"], row["fence"]) in standing for row in rows]
     recorded = [settlement for settlement, stands in zip(settlements, stood, strict=True) if stands]
     write_notes(connection, [note for settlement in recorded if (note := _note(settlement, now))])
+    end_with_their_digests(connection, recorded)
     add_usage(connection, *_usage(recorded, day_of(now)))
     return stood
 
@@ -44,6 +46,7 @@ def _row(settlement: Settlement, now: float) -> dict[str, object]:
         "due_at": verdict.due_at,
         "ended_at": None if pending else now,
         "spent": int(verdict.spends_attempt),
+        "postpones": verdict.postpones,
         "may_have_arrived": verdict.may_have_arrived,
         "recipient": particulars.recipient,
         "template": particulars.template,
@@ -83,7 +86,7 @@ def _usage(
 @cache
 def _update(dialect: str) -> Executable:
     types = types_of(deliveries, ("id", "fence", *_REPLACED, *_LEARNED))
-    news = batch(dialect, {**types, "spent": Integer(), "may_have_arrived": Boolean()}).c
+    news = batch(dialect, {**types, "spent": Integer(), "postpones": Boolean(), "may_have_arrived": Boolean()}).c
     row = deliveries.c
     return (
         update(deliveries)
@@ -95,6 +98,10 @@ def _update(dialect: str) -> Executable:
             attempts=row.attempts + news.spent,
             possible_duplicate=or_(row.possible_duplicate, news.may_have_arrived),
             payload=case((news.status == Status.SENT.value, null()), else_=row.payload),
+            attachments=case((news.status == Status.SENT.value, null()), else_=row.attachments),
+            may_have_left=false(),
+            detached=or_(row.detached, news.postpones),
+            owes_result=or_(row.owes_result, and_(news.postpones, row.reply_to.is_not(None))),
         )
         .returning(row.id, row.fence)
     )

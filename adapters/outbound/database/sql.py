@@ -41,7 +41,19 @@ def batch_of(rows: object) -> dict[str, object]:
 
 def one_of(dialect: str, target: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bool]:
     """`target IN (...)`, for any number of values."""
-    listed = bindparam(None, list(values), type_=postgresql.ARRAY(Text) if dialect == "postgresql" else JSON)
+    return _among(dialect, target, bindparam(None, list(values), type_=_list_type(dialect)))
+
+
+def one_of_given(dialect: str, target: ColumnElement[str]) -> ColumnElement[bool]:
+    """The same for a statement that is built once. The list is its parameter `values`."""
+    return _among(dialect, target, bindparam("values", type_=_list_type(dialect)))
+
+
+def _list_type(dialect: str) -> TypeEngine[Any]:
+    return postgresql.ARRAY(Text, dimensions=1) if dialect == "postgresql" else JSON()
+
+
+def _among(dialect: str, target: ColumnElement[str], listed: ColumnElement[Any]) -> ColumnElement[bool]:
     if dialect == "postgresql":
         return target == func.any(listed)
     each: Select[Any] = select(func.json_each(listed).table_valued("value"))

@@ -10,6 +10,7 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -36,6 +37,9 @@ deliveries = Table(
     Column("content_hash", Text, nullable=False),
     # The request's content, encrypted. Erased once the mail is sent.
     Column("payload", Text),
+    # Its attachments, likewise.
+    Column("attachments", LargeBinary),
+    Column("attachment_bytes", Integer, nullable=False),
     Column("status", Name, nullable=False),
     Column("reason", Name),
     Column("detail", Text),
@@ -44,7 +48,9 @@ deliveries = Table(
     Column("possible_duplicate", Boolean, nullable=False, server_default=false()),
     # Workers that died holding it, since it last rendered without harm.
     Column("suspicion", Integer, nullable=False, server_default=text("0")),
-    # Set while pending, and only then.
+    Column("may_have_left", Boolean, nullable=False, server_default=false()),
+    Column("priority", Name, nullable=False),
+    # Set while pending, except for an event that waits on its digest's mail.
     Column("due_at", Double),
     # Set while sending, and only then.
     Column("lease", Name),
@@ -56,15 +62,22 @@ deliveries = Table(
     Column("reply_to", Text),
     Column("wrapped", Boolean, nullable=False),
     Column("entry_id", Name),
-    Column("detached", Boolean, nullable=False, server_default=false()),
-    Column("owes_result", Boolean, nullable=False, server_default=false()),
+    Column("detached", Boolean, nullable=False),
+    Column("owes_result", Boolean, nullable=False),
+    # The state that its service's webhook was last given, or empty. NULL if there is no webhook.
+    Column("announced", Name),
+    Column("digest_key", Name),
+    Column("digest_of", Name),
     Column("recipient", Name),
     Column("user_id", Name),
     Column("template", Name),
     Column("language", Text),
     Column("template_revision", Integer),
     Column("channel", Text),
-    Column("received_at", Double, nullable=False),
+    # NULL once its history is gone, and the row only stands for its key.
+    Column("received_at", Double),
+    Column("aged_from", Double, nullable=False),
+    Column("expires_at", Double),
     # When its present round began.
     Column("started_at", Double, nullable=False),
     Column("ended_at", Double),
@@ -82,7 +95,8 @@ def indexed_part(identifier: ColumnElement[str]) -> ColumnElement[str]:
 
 def _listing_index(name: str, *leading: ColumnElement[Any], where: str = "") -> None:
     """Newest first. These leave out the few rows in flight, so that a mail is entered in them once, not twice."""
-    _partial_index(name, *leading, deliveries.c.received_at, deliveries.c.id, where=f"lease IS NULL{where}")
+    listed = f"lease IS NULL AND received_at IS NOT NULL{where}"
+    _partial_index(name, *leading, deliveries.c.received_at, deliveries.c.id, where=listed)
 
 
 _listing_index("deliveries_by_age")
@@ -93,10 +107,15 @@ _listing_index("deliveries_by_user", indexed_part(deliveries.c.user_id), where="
 _listing_index(
     "deliveries_by_correlation", indexed_part(deliveries.c.correlation_id), where=" AND correlation_id IS NOT NULL"
 )
-_partial_index("deliveries_due", deliveries.c.service, deliveries.c.due_at, where="due_at IS NOT NULL")
+_partial_index(
+    "deliveries_due", deliveries.c.service, deliveries.c.priority, deliveries.c.due_at, where="due_at IS NOT NULL"
+)
 _partial_index("deliveries_leased", deliveries.c.lease, where="lease IS NOT NULL")
 _partial_index("deliveries_by_entry", deliveries.c.entry_id, where="entry_id IS NOT NULL")
-_partial_index("deliveries_owing", deliveries.c.ended_at, where="owes_result")
+_partial_index("deliveries_owing", deliveries.c.ended_at, where="owes_result AND ended_at IS NOT NULL")
+_partial_index("deliveries_unannounced", deliveries.c.ended_at, where="announced <> status AND ended_at IS NOT NULL")
+_partial_index("deliveries_digesting", deliveries.c.digest_key, where="digest_key IS NOT NULL AND ended_at IS NULL")
+_partial_index("deliveries_with_content", deliveries.c.ended_at, where="payload IS NOT NULL AND ended_at IS NOT NULL")
 
 # All that happened to a delivery besides its arrival and its sending, which its own row tells. A mail that
 # simply goes writes nothing here.
@@ -112,6 +131,8 @@ happenings = Table(
     Column("channel", Text),
     # A stream entry that this delivery has dealt with, besides its own.
     Column("entry_id", Name),
+    # As JSON, the origin of a copy that joined a postponed delivery and is still owed its result.
+    Column("owed_to", Text),
     Index("happenings_by_delivery", "delivery_id"),
 )
 _partial_index("happenings_by_entry", happenings.c.entry_id, where="entry_id IS NOT NULL")
@@ -150,9 +171,9 @@ catalog_entries = Table(
     Column("revision", Integer, primary_key=True, autoincrement=False),
     Column("version", Integer, nullable=False),
     Column("is_current", Boolean, nullable=False),
-    # The entry as JSON, without its secret. NULL records its removal.
+    # The entry as JSON, without its secrets. NULL records its removal.
     Column("body", Text),
-    # Its password or token, encrypted. Only the current revision keeps one.
+    # Its passwords, tokens and keys, encrypted. Only the current revision keeps them.
     Column("secret", Text),
     Index("catalog_entries_by_version", "version"),
 )
@@ -250,4 +271,49 @@ worker_reports = Table(
     Column("name", Name, primary_key=True),
     Column("at", Double, nullable=False),
     Column("body", Text, nullable=False),
+)
+
+paces = Table(
+    "paces",
+    metadata,
+    Column("service", Name, primary_key=True),
+    Column("channel", Name, primary_key=True),
+    # The latest moment that any worker has booked to send at.
+    Column("booked_until", Double, nullable=False),
+)
+
+suppressions = Table(
+    "suppressions",
+    metadata,
+    # A keyed hash of the service and the address.
+    Column("address_hash", Name, primary_key=True),
+    Column("cause", Name, primary_key=True),
+    Column("service", Name, nullable=False),
+    # In lower case. NULL once the person is erased.
+    Column("email", Name),
+    Column("at", Double, nullable=False),
+    Column("detail", Text, nullable=False),
+    Index("suppressions_by_address", "service", "email", "cause"),
+)
+
+unsubscribes = Table(
+    "unsubscribes",
+    metadata,
+    Column("address_hash", Name, primary_key=True),
+    Column("scope", Name, primary_key=True),
+    Column("at", Double, nullable=False),
+)
+
+webhook_calls = Table(
+    "webhook_calls",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("service", Name, nullable=False),
+    Column("delivery_id", Name, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("due_at", Double, nullable=False),
+    Index("webhook_calls_due", "service", "due_at"),
+    Index("webhook_calls_by_delivery", "delivery_id"),
 )

@@ -8,8 +8,9 @@ from sqlalchemy import ColumnElement, Connection, Executable, case, func, select
 
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.sql import insert_into
-from adapters.outbound.database.tables import usage
+from adapters.outbound.database.tables import paces, usage
 from domain.channels import Channel
+from domain.pacing import CATCH_UP_SECONDS
 from domain.quotas import Usage, allowance
 
 # A service, a channel's name and a day.
@@ -30,6 +31,20 @@ class SqlUsageCounters:
             return granted
 
         return await self._database.transact(work)
+
+    async def book(self, channel: Channel, count: int, gap: float, now: float) -> float:
+        earliest, span = now - CATCH_UP_SECONDS, (count - 1) * gap
+        next_free = paces.c.booked_until + gap
+        booking = (
+            insert_into(self._database.dialect, paces)
+            .values(service=channel.service, channel=channel.name, booked_until=now + span)
+            .on_conflict_do_update(
+                index_elements=list(paces.primary_key),
+                set_={"booked_until": case((next_free > earliest, next_free), else_=earliest) + span},
+            )
+            .returning(paces.c.booked_until)
+        )
+        return float(await self._database.write(lambda connection: connection.execute(booking).scalar_one())) - span
 
     async def has_room(self, channel: Channel, day: date) -> bool:
         taken = usage.c.sent + usage.c.reserved

@@ -44,13 +44,17 @@ class Vault:
 
     def seal(self, plain: bytes, owner: str) -> str:
         """Opens only for the same `owner`, so that a sealed value cannot be moved to another row."""
-        head = os.urandom(_SALT_BYTES + _NONCE_BYTES)
-        sealed = self._cipher(head).encrypt(head[_SALT_BYTES:], plain, owner.encode())
-        return pybase64.b64encode_as_string(head + sealed)
+        return pybase64.b64encode_as_string(self.seal_bytes(plain, owner))
 
     def unseal(self, sealed: str, owner: str) -> bytes:
-        raw = pybase64.b64decode(sealed)
-        head, body = raw[: _SALT_BYTES + _NONCE_BYTES], raw[_SALT_BYTES + _NONCE_BYTES :]
+        return self.unseal_bytes(pybase64.b64decode(sealed), owner)
+
+    def seal_bytes(self, plain: bytes, owner: str) -> bytes:
+        head = os.urandom(_SALT_BYTES + _NONCE_BYTES)
+        return head + self._cipher(head).encrypt(head[_SALT_BYTES:], plain, owner.encode())
+
+    def unseal_bytes(self, sealed: bytes, owner: str) -> bytes:
+        head, body = sealed[: _SALT_BYTES + _NONCE_BYTES], memoryview(sealed)[_SALT_BYTES + _NONCE_BYTES :]
         return self._cipher(head).decrypt(head[_SALT_BYTES:], body, owner.encode())
 
     def _cipher(self, head: bytes) -> AESGCM:

@@ -6,6 +6,7 @@ import pytest
 from adapters.outbound.database.audit_log import SqlAuditLog
 from adapters.outbound.database.catalog_store import SqlCatalogStore
 from adapters.outbound.rendering.renderer import JinjaRenderer
+from adapters.outbound.smtp.transport import SmtpTransport
 from application.catalog_editing import CatalogEditor, EditConflictError, InvalidCatalogError
 from application.health import Health
 from application.live_catalog import LiveCatalog
@@ -18,7 +19,7 @@ BUILT_IN = Template("Shop", "Shipped", "en", "Built in", text="Hello")
 
 def open_editor(database):
     catalog = LiveCatalog(SqlCatalogStore(database), [BUILT_IN], Health())
-    return CatalogEditor(SqlCatalogStore(database), catalog, JinjaRenderer()), catalog
+    return CatalogEditor(SqlCatalogStore(database), catalog, JinjaRenderer(), SmtpTransport()), catalog
 
 
 async def test_of_two_people_editing_one_revision_the_second_is_told(database):

@@ -24,6 +24,8 @@ def upgrade() -> None:
         sa.Column("idempotency_key", sa.Text(), nullable=False),
         sa.Column("content_hash", sa.Text(), nullable=False),
         sa.Column("payload", sa.Text()),
+        sa.Column("attachments", sa.LargeBinary()),
+        sa.Column("attachment_bytes", sa.Integer(), nullable=False),
         sa.Column("status", Name, nullable=False),
         sa.Column("reason", Name),
         sa.Column("detail", sa.Text()),
@@ -31,6 +33,8 @@ def upgrade() -> None:
         sa.Column("attempts", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("possible_duplicate", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("suspicion", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("may_have_left", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("priority", Name, nullable=False),
         sa.Column("due_at", sa.Double()),
         sa.Column("lease", Name),
         sa.Column("fence", Name),
@@ -41,15 +45,20 @@ def upgrade() -> None:
         sa.Column("reply_to", sa.Text()),
         sa.Column("wrapped", sa.Boolean(), nullable=False),
         sa.Column("entry_id", Name),
-        sa.Column("detached", sa.Boolean(), server_default=sa.false(), nullable=False),
-        sa.Column("owes_result", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("detached", sa.Boolean(), nullable=False),
+        sa.Column("owes_result", sa.Boolean(), nullable=False),
+        sa.Column("announced", Name),
+        sa.Column("digest_key", Name),
+        sa.Column("digest_of", Name),
         sa.Column("recipient", Name),
         sa.Column("user_id", Name),
         sa.Column("template", Name),
         sa.Column("language", sa.Text()),
         sa.Column("template_revision", sa.Integer()),
         sa.Column("channel", sa.Text()),
-        sa.Column("received_at", sa.Double(), nullable=False),
+        sa.Column("received_at", sa.Double()),
+        sa.Column("aged_from", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double()),
         sa.Column("started_at", sa.Double(), nullable=False),
         sa.Column("ended_at", sa.Double()),
         sa.PrimaryKeyConstraint("id"),
@@ -58,32 +67,48 @@ def upgrade() -> None:
         "deliveries_by_address",
         "deliveries",
         [sa.literal_column("lower(recipient)"), "received_at", "id"],
-        **_only("lease IS NULL AND recipient IS NOT NULL"),
+        **_only("lease IS NULL AND received_at IS NOT NULL AND recipient IS NOT NULL"),
     )
-    op.create_index("deliveries_by_age", "deliveries", ["received_at", "id"], **_only("lease IS NULL"))
+    op.create_index(
+        "deliveries_by_age", "deliveries", ["received_at", "id"], **_only("lease IS NULL AND received_at IS NOT NULL")
+    )
     op.create_index(
         "deliveries_by_correlation",
         "deliveries",
         [sa.literal_column("substr(correlation_id, 1, 200)"), "received_at", "id"],
-        **_only("lease IS NULL AND correlation_id IS NOT NULL"),
+        **_only("lease IS NULL AND received_at IS NOT NULL AND correlation_id IS NOT NULL"),
     )
     op.create_index("deliveries_by_entry", "deliveries", ["entry_id"], **_only("entry_id IS NOT NULL"))
-    op.create_index("deliveries_by_service", "deliveries", ["service", "received_at", "id"], **_only("lease IS NULL"))
+    op.create_index(
+        "deliveries_by_service",
+        "deliveries",
+        ["service", "received_at", "id"],
+        **_only("lease IS NULL AND received_at IS NOT NULL"),
+    )
     op.create_index(
         "deliveries_by_user",
         "deliveries",
         [sa.literal_column("substr(user_id, 1, 200)"), "received_at", "id"],
-        **_only("lease IS NULL AND user_id IS NOT NULL"),
+        **_only("lease IS NULL AND received_at IS NOT NULL AND user_id IS NOT NULL"),
     )
-    op.create_index("deliveries_due", "deliveries", ["service", "due_at"], **_only("due_at IS NOT NULL"))
+    op.create_index(
+        "deliveries_digesting", "deliveries", ["digest_key"], **_only("digest_key IS NOT NULL AND ended_at IS NULL")
+    )
+    op.create_index("deliveries_due", "deliveries", ["service", "priority", "due_at"], **_only("due_at IS NOT NULL"))
     op.create_index("deliveries_leased", "deliveries", ["lease"], **_only("lease IS NOT NULL"))
     op.create_index(
         "deliveries_not_sent",
         "deliveries",
         ["status", "received_at", "id"],
-        **_only("lease IS NULL AND reason IS NOT NULL"),
+        **_only("lease IS NULL AND received_at IS NOT NULL AND reason IS NOT NULL"),
     )
-    op.create_index("deliveries_owing", "deliveries", ["ended_at"], **_only("owes_result"))
+    op.create_index("deliveries_owing", "deliveries", ["ended_at"], **_only("owes_result AND ended_at IS NOT NULL"))
+    op.create_index(
+        "deliveries_unannounced", "deliveries", ["ended_at"], **_only("announced <> status AND ended_at IS NOT NULL")
+    )
+    op.create_index(
+        "deliveries_with_content", "deliveries", ["ended_at"], **_only("payload IS NOT NULL AND ended_at IS NOT NULL")
+    )
     op.create_table(
         "happenings",
         sa.Column("id", Serial, nullable=False),
@@ -94,6 +119,7 @@ def upgrade() -> None:
         sa.Column("detail", sa.Text()),
         sa.Column("channel", sa.Text()),
         sa.Column("entry_id", Name),
+        sa.Column("owed_to", sa.Text()),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("happenings_by_delivery", "happenings", ["delivery_id"])
@@ -214,3 +240,41 @@ def upgrade() -> None:
         sa.Column("body", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
+    op.create_table(
+        "paces",
+        sa.Column("service", Name, nullable=False),
+        sa.Column("channel", Name, nullable=False),
+        sa.Column("booked_until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("service", "channel"),
+    )
+    op.create_table(
+        "suppressions",
+        sa.Column("address_hash", Name, nullable=False),
+        sa.Column("cause", Name, nullable=False),
+        sa.Column("service", Name, nullable=False),
+        sa.Column("email", Name),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("address_hash", "cause"),
+    )
+    op.create_index("suppressions_by_address", "suppressions", ["service", "email", "cause"])
+    op.create_table(
+        "unsubscribes",
+        sa.Column("address_hash", Name, nullable=False),
+        sa.Column("scope", Name, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("address_hash", "scope"),
+    )
+    op.create_table(
+        "webhook_calls",
+        sa.Column("id", Name, nullable=False),
+        sa.Column("service", Name, nullable=False),
+        sa.Column("delivery_id", Name, nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("webhook_calls_by_delivery", "webhook_calls", ["delivery_id"])
+    op.create_index("webhook_calls_due", "webhook_calls", ["service", "due_at"])

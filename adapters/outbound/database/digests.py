@@ -1,0 +1,70 @@
+"""Gathering one person's events into one mail.
+
+Each event stays a delivery of its own. The first to be attempted leads: the others name it in `digest_of`, are due
+no more, and end as it ends. Call each function inside a transaction.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import ColumnElement, Connection, and_, func, select, update
+
+from adapters.outbound.database.happenings import Note, write_notes
+from adapters.outbound.database.rows import content_from
+from adapters.outbound.database.sql import one_of
+from adapters.outbound.database.tables import deliveries
+from adapters.outbound.database.vault import Vault
+from application.records import Claim, Settlement
+from domain.deliveries import Happening, Status
+from domain.failures import Reason
+from domain.requests import Event
+
+_row = deliveries.c
+_SHARED = ("status", "reason", "detail", "ended_at", "recipient", "language", "template_revision", "channel")
+
+
+def gather(connection: Connection, claim: Claim, most: int, vault: Vault) -> list[Mapping[str, object]] | None:
+    leader, group = claim.delivery_id, _unended(claim.digest_key)
+    holds = select(_row.digest_of).where(_row.id == leader, _row.fence == str(claim.fence), _row.lease.is_not(None))
+    if connection.execute(holds).first() is None:
+        return None
+    # Events that came together are claimed together, so one that is claimed but has not yet gathered is taken too.
+    # Locking the whole group, in one order, lets the first of them win.
+    locked = connection.execute(select(_row.id, _row.digest_of).where(group).order_by(_row.id).with_for_update()).all()
+    if (own := connection.execute(holds).first()) is None:
+        return None
+    oldest_first = (_row.received_at, func.length(_row.entry_id), _row.entry_id)
+    if own.digest_of is None:
+        free = one_of(connection.dialect.name, _row.id, (id_ for id_, of in locked if of is None and id_ != leader))
+        followers = select(_row.id).where(free).order_by(*oldest_first).limit(most - 1)
+        follow = update(deliveries).where(_row.id.in_(followers)).values(digest_of=leader, due_at=None, lease=None)
+        connection.execute(follow.values(status=Status.PENDING.value, reason=Reason.DIGESTING.value))
+        connection.execute(update(deliveries).where(_row.id == leader).values(digest_of=leader))
+    members = select(_row.id, _row.payload).where(group, _row.digest_of == leader).order_by(*oldest_first)
+    contents = (content_from(sealed, id_, vault)[0] for id_, sealed in connection.execute(members).all())
+    return [content.variables for content in contents if isinstance(content, Event)]
+
+
+def end_with_their_digests(connection: Connection, settled: Sequence[Settlement]) -> None:
+    for settlement in settled:
+        claim, status = settlement.claim, settlement.verdict.status
+        if claim.digest_key and status is not Status.PENDING:
+            shared = (_row[name] for name in (*_SHARED, "possible_duplicate"))
+            ending = connection.execute(select(*shared).where(_row.id == claim.delivery_id)).one()
+            follow = update(deliveries).where(_unended(claim.digest_key), _row.digest_of == claim.delivery_id)
+            if status is Status.SENT:
+                connection.execute(follow.values(payload=None, **ending._asdict()))
+                continue
+            ids = connection.scalars(follow.values(ending._asdict()).returning(_row.id)).all()
+            what = Happening(status)
+            write_notes(connection, [Note(id_, ending.ended_at, what, ending.reason, ending.detail) for id_ in ids])
+
+
+def disband(connection: Connection, leaders: Sequence[tuple[str, str]], now: float) -> None:
+    """Frees the followers of deliveries that were cancelled, given by id and digest key, to gather anew."""
+    for leader, key in leaders:
+        followers = update(deliveries).where(_unended(key), _row.digest_of == leader)
+        connection.execute(followers.values(digest_of=None, due_at=now))
+
+
+def _unended(digest_key: str | None) -> ColumnElement[bool]:
+    return and_(_row.digest_key.is_not(None), _row.digest_key == digest_key, _row.ended_at.is_(None))

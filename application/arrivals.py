@@ -1,0 +1,83 @@
+"""Deciding, as a request is recorded, when it is due and whether its message waits for it."""
+
+from dataclasses import replace
+
+from application.live_catalog import LiveCatalog
+from application.records import Arrival
+from domain.addresses import address_problem
+from domain.durations import seconds_in
+from domain.entry_rules import MAX_NAME_LENGTH
+from domain.failures import DeliveryError, Failure, Reason
+from domain.pacing import LONG_WAIT_SECONDS
+from domain.pauses import PARKED
+from domain.requests import Event, Invalid, Letter, Request
+
+
+class Planner:
+    def __init__(self, catalog: LiveCatalog) -> None:
+        self._catalog = catalog
+        # For each service under a rate limit: when the mail that this worker has taken in should all have left.
+        self._busy_until: dict[str, float] = {}
+
+    def plan(self, request: Request, now: float) -> Arrival:
+        catalog, content = self._catalog.current, request.content
+        service = catalog.service(request.service)
+        announces = service.webhook_url is not None
+        template, digest = request.template, None
+        if isinstance(content, Invalid):
+            return Arrival(request, content.failure, announces=announces)
+        if isinstance(content, Event):
+            try:
+                route = catalog.route(request.service, content.type)
+            except DeliveryError as error:
+                return Arrival(request, error.failure, announces=announces)
+            template, digest = route.template, route.digest
+
+        wait = None
+        if (send_at := request.timing.send_at) and send_at > now:
+            wait = (send_at, Reason.SCHEDULED)
+        elif digest:
+            wait = (now + seconds_in(digest), Reason.DIGESTING)
+        elif catalog.is_paused(request.service, template):
+            wait = (PARKED, Reason.PAUSED)
+        return Arrival(
+            request,
+            template=template,
+            priority=catalog.priority(request.service, template),
+            wait=wait,
+            postponed=bool(wait or service.retry_for) or self._faces_a_long_wait(request.service, now),
+            digests=digest is not None,
+            announces=announces,
+        )
+
+    def _faces_a_long_wait(self, service: str, now: float) -> bool:
+        channels = self._catalog.current.channels(service)
+        if not channels or not (rate := channels[0].rate_per_second):
+            self._busy_until.pop(service, None)
+            return False
+        turn = max(self._busy_until.get(service, now), now)
+        self._busy_until[service] = turn + 1 / rate
+        return turn - now > LONG_WAIT_SECONDS
+
+
+def letter_problem(request: Request, letter: Letter) -> Failure | None:
+    """What the wire formats leave for us to check."""
+    if len(request.service) > MAX_NAME_LENGTH:
+        # No service has such a name, and it may not fit into the index of waiting mail.
+        return Failure(Reason.TOO_LARGE, f"The service's name is longer than {MAX_NAME_LENGTH} characters.")
+    if problem := address_problem(letter.email):
+        return Failure(Reason.INVALID_ADDRESS, f"The recipient's address {problem}.")
+    if letter.reply_to is not None and (problem := address_problem(letter.reply_to)):
+        return Failure(Reason.INVALID_ADDRESS, f"The address for replies {problem}.")
+    return None
+
+
+def checked(request: Request) -> Request:
+    if isinstance(request.content, Letter) and (failure := letter_problem(request, request.content)):
+        invalid = Invalid(failure, request.content.template)
+        return replace(request, service=request.service[:MAX_NAME_LENGTH], content=invalid, attachments=())
+    return (
+        replace(request, service=request.service[:MAX_NAME_LENGTH])
+        if len(request.service) > MAX_NAME_LENGTH
+        else request
+    )

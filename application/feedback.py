@@ -1,0 +1,42 @@
+"""Bounces and complaints: onto the delivery's timeline, and onto the suppression list where they belong there."""
+
+import time
+from collections.abc import Iterable
+
+import structlog
+
+from application.block_list import BlockList
+from application.ports import History
+from domain.addresses import mask
+from domain.reports import Kind, Report
+from domain.suppression import Cause, Suppression
+
+log = structlog.get_logger()
+
+_SUPPRESSING = {Kind.HARD: Cause.DEAD_ADDRESS, Kind.COMPLAINT: Cause.COMPLAINT}
+
+
+class Feedback:
+    def __init__(self, history: History, block_list: BlockList) -> None:
+        self._history = history
+        self._block_list = block_list
+
+    async def record(self, service: str, reports: Iterable[Report]) -> list[str | None]:
+        """Gives, for each, the delivery that it is about, if that is known. Recording one twice does no harm."""
+        return [None if report.kind is Kind.NONE else await self._record(service, report) for report in reports]
+
+    async def _record(self, service: str, report: Report) -> str | None:
+        now = time.time()
+        delivery = await self._history.note_report(service, report, now)
+        mailed = delivery.recipient if delivery else None
+        # Whoever complains got the mail that we sent. A bounce may be about an address that it was forwarded to.
+        email = (mailed or report.recipient) if report.kind is Kind.COMPLAINT else report.recipient
+        if email and report.kind in _SUPPRESSING:
+            await self._block_list.suppress(
+                service, [Suppression(email, _SUPPRESSING[report.kind], now, report.detail)]
+            )
+        delivery_id = delivery.id if delivery else None
+        log.info(
+            "mail_reported", kind=report.kind, service=service, delivery=delivery_id, recipient=email and mask(email)
+        )
+        return delivery_id

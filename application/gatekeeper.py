@@ -1,0 +1,51 @@
+"""Whether an address may be mailed, and how it can ask not to be."""
+
+import time
+from collections.abc import Collection
+
+from domain.dead_addresses import says_address_is_dead
+
+from application.block_list import BlockList, Subscription
+from application.outlasting import until_stored
+from domain.catalog import Service
+from domain.consent import Category
+from domain.failures import Failure, Reason
+from domain.footers import Footer, footer_for
+from domain.suppression import Cause, Suppression, require_allowed, require_good_standing
+
+UNSUBSCRIBE_PATH = "/unsubscribe"
+
+
+class Gatekeeper:
+    def __init__(self, block_list: BlockList, public_url: str | None, allowed: Collection[str]) -> None:
+        """`allowed` holds for every service, beside any allow-list of its own."""
+        self._block_list = block_list
+        self._links = public_url and f"{public_url.rstrip('/')}{UNSUBSCRIBE_PATH}/"
+        self._allowed = allowed
+
+    def require_allowed(self, service: Service, email: str) -> None:
+        require_allowed(email, self._allowed)
+        require_allowed(email, service.allowed_recipients)
+
+    async def admit(
+        self, service: Service, email: str, category: Category, topic: str | None, *, is_second_round: bool
+    ) -> Footer | None:
+        """Gives the footer that the mail must carry, or raises `DeliveryError`."""
+        self.require_allowed(service, email)
+        subscriber = self._block_list.subscriber(service.name, email)
+        standing = await self._block_list.standing(subscriber)
+        require_good_standing(standing, category, topic, time.time(), is_second_round=is_second_round)
+        if category is Category.TRANSACTIONAL:
+            return None
+        link = self._links and self._links + self._block_list.token(Subscription(subscriber, category, topic))
+        return footer_for(category, service, link)
+
+    def sample_footer(self, service: Service, category: Category) -> Footer | None:
+        """For a preview. Its link unsubscribes nobody."""
+        return footer_for(category, service, self._links and f"{self._links}sample")
+
+    async def learn(self, service: str, email: str, failure: Failure) -> None:
+        """Suppresses an address that the relay says does not exist."""
+        if failure.reason is Reason.RECIPIENT_REFUSED and says_address_is_dead(failure.detail):
+            dead = Suppression(email, Cause.DEAD_ADDRESS, time.time(), failure.detail)
+            await until_stored(lambda: self._block_list.suppress(service, [dead]))

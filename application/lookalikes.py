@@ -1,0 +1,59 @@
+"""Noticing the same mail to the same person under different keys, which is what a key built from the clock causes."""
+
+import time
+from dataclasses import replace
+
+import structlog
+
+from application.insight import Lookalike
+from application.intake import Intake
+from application.journal import about
+from application.records import Receipt
+from domain.copies import Meaning
+from domain.requests import Event, Invalid, Request
+
+log = structlog.get_logger()
+
+# A mail is remembered for one to two generations, and a generation ends with either limit.
+_GENERATION_SECONDS = 300.0
+_GENERATION_SIZE = 30_000
+_SHOWN_FOR_SECONDS = 86_400.0
+_MOST_SHOWN = 100
+
+
+class Lookalikes:
+    """Each worker compares only what it takes in itself. Both mails are still sent: the keys say that they differ."""
+
+    def __init__(self, intake: Intake) -> None:
+        self._young: set[int] = set()
+        self._old: set[int] = set()
+        self._generation_began = time.monotonic()
+        self._found: dict[tuple[str, str, str], Lookalike] = {}
+        intake.listen(self._note)
+
+    def recent(self) -> tuple[Lookalike, ...]:
+        since = time.time() - _SHOWN_FOR_SECONDS
+        return tuple(each for each in self._found.values() if each.latest_at >= since)
+
+    def _note(self, request: Request, receipt: Receipt) -> None:
+        if receipt.meaning is not Meaning.FIRST or isinstance(request.content, Invalid):
+            return
+        age = time.monotonic() - self._generation_began
+        if age > _GENERATION_SECONDS or len(self._young) >= _GENERATION_SIZE:
+            self._old, self._young = self._young if age < 2 * _GENERATION_SECONDS else set(), set()
+            self._generation_began += age
+        mark = hash((request.service, receipt.content_hash, request.timing.send_at))
+        if mark in self._young or mark in self._old:
+            self._report(
+                request, request.content.type if isinstance(request.content, Event) else request.content.template
+            )
+        self._young.add(mark)
+
+    def _report(self, request: Request, template: str) -> None:
+        producer = request.origin.source.value
+        advice = "The same mail came under another key. Derive keys from the fact, never from the clock."
+        log.warning("lookalike_request", producer=producer, template=template, advice=advice, **about(request))
+        name = (request.service, producer, template)
+        if name in self._found or len(self._found) < _MOST_SHOWN:
+            known = self._found.get(name) or Lookalike(*name, count=0, latest_at=0)
+            self._found[name] = replace(known, count=known.count + 1, latest_at=time.time())
