@@ -16,7 +16,7 @@ from adapters.outbound.rendering.parts import Part, compile_part, failure
 from adapters.outbound.rendering.values import ABSENT
 from domain.failures import Reason
 from domain.footers import Footer
-from domain.templates import Rendered, Template, TemplateProblem
+from domain.templates import NO_LAYOUTS, Layout, Layouts, Rendered, Template, TemplateProblem
 
 _LINE_BREAKERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _UP_TO_BODY_END = re.compile(r".*<(?=/(?i:body)\s*>)", re.DOTALL)
@@ -53,7 +53,9 @@ class JinjaRenderer:
         self._cache: OrderedDict[tuple[str, str | None, str | None], _Compiled] = OrderedDict()
         self._lock = Lock()
 
-    def render(self, template: Template, variables: Mapping[str, object], footer: Footer | None) -> Rendered:
+    def render(
+        self, template: Template, variables: Mapping[str, object], footer: Footer | None, layouts: Layouts = NO_LAYOUTS
+    ) -> Rendered:
         compiled = self._compiled(template)
         if compiled.problems:
             raise failure(Reason.TEMPLATE_ERROR, compiled.problems[0])
@@ -72,13 +74,16 @@ class JinjaRenderer:
             html = html if html is None else _with_footer(html, footer.text)
         return Rendered(subject, text, html)
 
-    def problems(self, template: Template) -> list[TemplateProblem]:
+    def problems(self, template: Template, layouts: Layouts = NO_LAYOUTS) -> list[TemplateProblem]:
         return [
             *missing_parts(template),
             *self._compiled(template).problems,
             *unquoted_values(template.html or ""),
             *unworkable_names(template),
         ]
+
+    def layout_problems(self, layout: Layout, layouts: Layouts) -> list[TemplateProblem]:
+        return self.problems(Template(layout.service, layout.key, "en", "Layout", layout.html, layout.text), layouts)
 
     def _compiled(self, template: Template) -> _Compiled:
         # Keyed by content, so an unsaved edit is never mistaken for another. A string keeps its hash, so a
