@@ -1,0 +1,1 @@
+"""Bounces and complaints, as mail and as providers' webhooks."""
