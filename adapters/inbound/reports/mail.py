@@ -1,13 +1,60 @@
 """Reports that come as mail."""
 
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 
+from adapters.inbound.reports.arf import read_arf
+from adapters.inbound.reports.dsn import read_dsn
+from adapters.inbound.reports.errors import UnreadableReportError
+from adapters.inbound.reports.findings import NO_NEWS, ReportedMail
+from adapters.inbound.reports.notices import read_notice
+from adapters.inbound.reports.parts import Opener
 from domain.reports import Report
+
+MAX_MAIL_BYTES = 25_000_000
+# A mail of the greatest size has about 330,000 lines of base64.
+MAX_LINES = 500_000
+MAX_FORWARDS = 3
+
+# The line before each mail of an mbox: a sender and a time. A header follows it, unlike a sentence that begins alike.
+_SEPARATOR = re.compile(rb"^From [^\r\n]{0,300}\d:\d\d[^\r\n]{0,40}\r?\n(?=[!-9;-~]{1,100}:)", re.MULTILINE)
 
 
 def read_reports(raw: bytes) -> list[Report]:
-    raise NotImplementedError
+    """One for each recipient that the mail reports on, or a single `none`. Raises UnreadableReportError."""
+    if len(raw) > MAX_MAIL_BYTES:
+        raise UnreadableReportError(f"The mail is larger than {MAX_MAIL_BYTES // 1_000_000} MB.")
+    mail = _trimmed(raw).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if mail.count(b"\n") > MAX_LINES:
+        raise UnreadableReportError(f"The mail has more than {MAX_LINES} lines.")
+    return list(dict.fromkeys(_read(mail, Opener(), forwards=0))) or [NO_NEWS]
 
 
 def split_mailbox(raw: bytes) -> Iterator[bytes]:
-    raise NotImplementedError
+    """Each mail of an mbox. Anything else is one mail."""
+    raw = _trimmed(raw)
+    start = 0
+    if raw.startswith(b"From "):
+        for separator in _SEPARATOR.finditer(raw):
+            if separator.start():
+                yield raw[start : separator.start()]
+            start = separator.end()
+    yield raw[start:]
+
+
+def _trimmed(raw: bytes) -> bytes:
+    return raw.removeprefix(BOM_UTF8).lstrip()
+
+
+def _read(raw: bytes, opener: Opener, forwards: int) -> list[Report]:
+    if forwards > MAX_FORWARDS:
+        raise UnreadableReportError(f"The mail is enclosed in others more than {MAX_FORWARDS} deep.")
+    parts = opener.open(raw)
+    mail = ReportedMail.known_by(parts.returned_headers().get("message-id") or parts.headers.get("in-reply-to", ""))
+    return (
+        read_arf(parts, mail)
+        or read_dsn(parts, mail)
+        or read_notice(parts, mail)
+        or [report for enclosed in parts.enclosed for report in _read(enclosed, opener, forwards + 1)]
+    )

@@ -1,13 +1,61 @@
-"""Reports that providers post."""
+"""Reports that providers post. Whether the caller is the provider is for the endpoint to check."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+from adapters.inbound.reports import providers, ses
+from adapters.inbound.reports.errors import UnreadableReportError
+from adapters.inbound.reports.events import list_at, parse
+from adapters.inbound.reports.findings import NO_NEWS
 from domain.reports import Report
 
-PROVIDERS = ("ses", "sendgrid", "mailgun", "postmark")
+# The largest are SendGrid's batches, of under 1 MB.
+MAX_WEBHOOK_BYTES = 5_000_000
+
+
+class _Format(NamedTuple):
+    name: str
+    fits: Callable[[object], bool]
+    read: Callable[[object], list[Report]]
+
+
+_FORMATS = {
+    "ses": _Format("Amazon SES", ses.is_ses, ses.read_ses),
+    "sendgrid": _Format("SendGrid", providers.is_sendgrid, providers.read_sendgrid),
+    "mailgun": _Format("Mailgun", providers.is_mailgun, providers.read_mailgun),
+    "postmark": _Format("Postmark", providers.is_postmark, providers.read_postmark),
+}
+PROVIDERS = tuple(_FORMATS)
 
 
 def read_webhook(provider: str, body: bytes) -> list[Report]:
-    raise NotImplementedError
+    """One for each recipient of each event, or a single `none`. Raises UnreadableReportError."""
+    if provider not in _FORMATS:
+        raise UnreadableReportError(f"The provider is unknown; the choices are {', '.join(PROVIDERS)}.")
+    return _read(_FORMATS[provider], _events(body))
 
 
 def read_saved_webhook(body: bytes) -> list[Report]:
-    raise NotImplementedError
+    """As `read_webhook`, with the provider told by the body's shape."""
+    events = _events(body)
+    for candidate in _FORMATS.values():
+        if not events or any(map(candidate.fits, events)):
+            return _read(candidate, events)
+    raise UnreadableReportError(f"The JSON is no webhook body of {', '.join(PROVIDERS)}.")
+
+
+def _events(body: bytes) -> list[object]:
+    if len(body) > MAX_WEBHOOK_BYTES:
+        raise UnreadableReportError(f"The webhook's body is larger than {MAX_WEBHOOK_BYTES // 1_000_000} MB.")
+    document = parse(body)
+    return list_at(document) if isinstance(document, list) else [document]
+
+
+def _read(expected: _Format, events: list[object]) -> list[Report]:
+    # One odd event must not cost the rest of its batch.
+    fitting = list(filter(expected.fits, events))
+    if events and not fitting:
+        raise UnreadableReportError(
+            f"The body is no event of {expected.name}; check the provider in the webhook's URL."
+        )
+    return [report for event in fitting for report in expected.read(event)] or [NO_NEWS]
