@@ -46,7 +46,7 @@ _NO_DOMAIN = _any_of(
 )
 _ANOTHER_CAUSE = _any_of(
     # Us, or our standing.
-    r"sender(?!'s side)",
+    r"sender",
     r"(?:mail from|from (?:address|header|domain|field)|return[ -](?:path|address)|reply-to|originat)",
     r"your (?:ip|account|domain|server|host|network|(?:e-?mail )?address)",
     r"(?:client|helo|ehlo|ip|ptr|rdns|spf|dkim|dmarc|rbl|dnsbl|auth|tls|starttls)\b",
@@ -58,14 +58,20 @@ _ANOTHER_CAUSE = _any_of(
     r"not (?:allowed|permitted)",
     r"(?:spam|junk|abuse|unsolicited|virus|content|attachment|header)",
     # A mailbox that exists.
-    r"(?:full|quota|over ?quota|storage|space|size|too (?:large|big|many|fast)|limit|exceed|loop)",
-    r"(?<!permanently )(?:disabled|suspend|inactive|deactivat|locked|frozen)",
+    r"(?:full\b|quota|over ?quota|storage|space\b|size|too (?:large|big|many|fast)|limit|exceed|loop)",
+    r"(?<!permanently )(?:disabled|suspend|deactivat|locked|frozen)",
+    # iCloud calls an address that was given up an "inactive email address".
+    r"inactiv(?!e email address)",
     # Something that passes.
     r"(?:temporar|later|gr[ae]y-?list|defer|timed? ?out|expired|servfail)",
     r"not found, try again",
     r"(?:command|file|database|table|program) (?:not found|unknown)",
     r"unknown (?:error|command|reason)",
 )
+# Exchange Online words it like a block when an address is not in the domain's directory.
+_NOT_IN_DIRECTORY = re.compile(r"5\.4\.1 .{0,30}recipient address(?:es)? rejected ?: access denied")
+# Some mobile carriers say this to a sender whom a live mailbox filters out, but only once they have the message.
+_FILTERED = re.compile(r"(?:unknown user|user unknown).*end of data")
 
 # No such mailbox, no such domain, moved without a forwarding address, and a domain that takes no mail (RFC 7505).
 _STATUS_OF_DEATH = {"1.1", "1.2", "1.6", "1.10"}
@@ -87,6 +93,9 @@ def says_address_is_dead(diagnostic: str, status: str | None = None) -> bool:
         return False
     if not statuses and not _PERMANENT_CODE.search(words):
         return False
+    words, not_in_directory = _NOT_IN_DIRECTORY.subn("", words)
     if causes - _STATUS_OF_DEATH or _ANOTHER_CAUSE.search(words):
         return False
-    return bool(causes or _NO_MAILBOX.search(words) or _NO_DOMAIN.search(words))
+    if causes or not_in_directory:
+        return True
+    return bool(_NO_MAILBOX.search(words) or _NO_DOMAIN.search(words)) and not _FILTERED.search(words)

@@ -5,19 +5,23 @@ from collections.abc import Iterator
 
 from adapters.inbound.reports.errors import UnreadableReportError
 from adapters.inbound.reports.findings import MAX_RECIPIENTS, ReportedMail, address_in
-from adapters.inbound.reports.notices import failed_recipients, reasons_by_recipient
+from adapters.inbound.reports.notices import failed_recipients, is_from_mail_system, reasons_by_recipient
 from adapters.inbound.reports.parts import Parts, fields
 from domain.reports import Kind, Report
+from domain.scrubbing import MAX_LENGTH
 
 _RECIPIENT_FIELDS = {"original-recipient", "final-recipient", "action", "status", "diagnostic-code"}
 _GOOD_ACTIONS = ("deliver", "relayed", "expanded", "success")
 _STATUS = re.compile(r"[245]\.\d{1,3}\.\d{1,3}")
+# Postfix and Exim say in their text alone what was refused. "Unknown user" after MAIL FROM is about us.
+_TELLING_STAGE = re.compile(r"(?:in reply to|after) (?:pipelined )?(?:MAIL FROM|end of data)", re.IGNORECASE)
 _DIAGNOSTIC_TYPE = re.compile(r"^[A-Za-z][\w-]{0,30} ?; *")
 
 
 def read_dsn(parts: Parts, mail: ReportedMail) -> list[Report]:
     """The recipients that failed or are delayed, or else those that were reached. Empty if this is no DSN."""
-    # Where the MIME structure is broken, or the DSN was forwarded inline, the fields are in the text.
+    if not parts.delivery_status and not _may_hold_fields_in_text(parts):
+        return []
     groups = list(_groups(parts.delivery_status or parts.text))
     if not parts.delivery_status:
         groups = [group for group in groups if "action" in group and "final-recipient" in group]
@@ -26,6 +30,15 @@ def read_dsn(parts: Parts, mail: ReportedMail) -> list[Report]:
     stand_in = named[0] if len(named) == len(groups) == 1 else None
     reports = [_report(group, mail, reasons, stand_in) for group in groups]
     return [report for report in reports if report.kind is not Kind.NONE] or reports
+
+
+def _may_hold_fields_in_text(parts: Parts) -> bool:
+    """A DSN with a broken MIME structure, or forwarded inline. Other mail may echo what a stranger typed."""
+    return (
+        is_from_mail_system(parts)
+        or parts.headers.get("content-type", "").lower().startswith("multipart/report")
+        or parts.headers.get("subject", "").lower().startswith(("fw:", "fwd:"))
+    )
 
 
 def _groups(text: str) -> Iterator[dict[str, str]]:
@@ -61,7 +74,10 @@ def _report(group: dict[str, str], mail: ReportedMail, reasons: dict[str, str], 
     stated = group.get("status", "")
     status = found[0] if (found := _STATUS.search(stated)) else ""
     diagnostic = _DIAGNOSTIC_TYPE.sub("", group.get("diagnostic-code", ""))
-    diagnostic = diagnostic or reasons.get(recipient or "", "").strip() or stated
+    reason = " ".join(reasons.get(recipient or "", "")[:MAX_LENGTH].split())
+    if diagnostic and (stage := _TELLING_STAGE.search(reason)) and stage[0] not in diagnostic:
+        diagnostic += f" ({stage[0]})"
+    diagnostic = diagnostic or reason or stated
     if action.startswith(_GOOD_ACTIONS) or (not action and status.startswith("2")):
         return mail.report(recipient, Kind.NONE, diagnostic, status)
     if action.startswith("delay"):

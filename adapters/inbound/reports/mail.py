@@ -10,6 +10,7 @@ from adapters.inbound.reports.errors import UnreadableReportError
 from adapters.inbound.reports.findings import NO_NEWS, ReportedMail
 from adapters.inbound.reports.notices import read_notice
 from adapters.inbound.reports.parts import Opener
+from adapters.inbound.reports.ses import read_mailed_ses
 from domain.reports import Report
 
 MAX_MAIL_BYTES = 25_000_000
@@ -51,6 +52,8 @@ def _read(raw: bytes, opener: Opener, forwards: int) -> list[Report]:
     if forwards > MAX_FORWARDS:
         raise UnreadableReportError(f"The mail is enclosed in others more than {MAX_FORWARDS} deep.")
     parts = opener.open(raw)
+    if "@sns.amazonaws.com" in parts.headers.get("from", ""):
+        return read_mailed_ses(parts.text)
     mail = ReportedMail.known_by(parts.returned_headers().get("message-id") or parts.headers.get("in-reply-to", ""))
     return (
         read_arf(parts, mail)

@@ -51,6 +51,9 @@ def read_mailgun(envelope: object) -> list[Report]:
         case "failed" if text_at(event, "severity") == "temporary":
             # After its last try, Mailgun gives the reason "old".
             return [mail.report(recipient, Kind.SOFT, diagnostic, status, is_final=reason == "old")]
+        case "failed" if reason == "suppress-bounce":
+            # Mailgun lists an address only after a hard bounce, unlike SendGrid, whose list also holds full mailboxes.
+            return [mail.report(recipient, Kind.HARD, diagnostic)]
         case "failed" if reason.startswith(("suppress", "espblock", "old")):
             return [mail.report(recipient, Kind.SOFT, diagnostic, status)]
         case "failed":

@@ -1,5 +1,6 @@
 """Amazon SES: notifications and published events, raw or in an SNS envelope."""
 
+import json
 import re
 
 from adapters.inbound.reports.errors import ConfirmationNeededError, UnreadableReportError
@@ -7,6 +8,8 @@ from adapters.inbound.reports.events import list_at, parse, presumed_dead, text_
 from adapters.inbound.reports.findings import NO_NEWS, ReportedMail, address_in
 from domain.reports import Kind, Report
 
+# Twice what SNS carries, to leave room for its envelope.
+_MAX_SNS_MESSAGE = 512 * 1024
 # The region is spelt out because anyone can own a bucket at sns.s3.amazonaws.com or sns.s3-us-west-2.amazonaws.com.
 _SNS_URL = re.compile(
     r"https://sns\.[a-z]{2}(?:-[a-z]+){1,2}-[0-9]\.amazonaws\.com(?:\.cn)?/[\w?&=:%.+/-]{0,2000}", re.A
@@ -43,6 +46,16 @@ def read_ses(event: object) -> list[Report]:
             return [mail.report(to, Kind.SOFT, reason) for to in _addresses(event, "mail", "destination")]
         case _:
             return [mail.report(to, Kind.NONE) for to in _addresses(event, "delivery", "recipients")]
+
+
+def read_mailed_ses(text: str) -> list[Report]:
+    """An event that SNS sent to an e-mail subscription, above a footer. Empty if the text is none."""
+    try:
+        # Mail servers break the JSON's one long line, and sendmail marks the break with "!".
+        event, _ = json.JSONDecoder().raw_decode(re.sub(r"!\n ?|\n", "", text[:_MAX_SNS_MESSAGE]).lstrip())
+    except (ValueError, RecursionError):
+        return []
+    return read_ses(event) if _type_of(event) or text_at(event, "Type") == "Notification" else []
 
 
 def _type_of(event: object) -> str:
