@@ -1,0 +1,76 @@
+"""From a posted form to the catalog entry that it stands for."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from starlette.exceptions import HTTPException
+
+from adapters.inbound.admin.fields import Problem, read_changes
+from adapters.inbound.admin.kinds import Kind, Secret
+from adapters.inbound.admin.visit import Visit
+from domain.catalog import Catalog, Entry, Identity, Service
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    """An entry, and the revision that it was read at."""
+
+    entry: Entry
+    revision: int
+    is_saved: bool
+    has_built_in: bool
+
+
+def identity_asked(visit: Visit, kind: Kind) -> Identity | None:
+    """Names can hold any character, so they are `id` parameters and never part of a path."""
+    names = visit.request.query_params.getlist("id")
+    return (kind.name, *names) if names else None
+
+
+async def open_entry(visit: Visit, kind: Kind) -> Opened:
+    wanted = identity_asked(visit, kind) or ()
+    if len(wanted) == 1 + len(kind.naming):
+        latest = next(iter(await visit.desk.editor.revisions(wanted, 1)), None)
+        built_in = visit.desk.catalog.over_built_in(Catalog()).get(wanted)
+        saved = latest.entry if latest else None
+        if entry := saved or built_in or (Service(wanted[1]) if isinstance(kind.blank, Service) else None):
+            return Opened(entry, latest.number if latest else 0, saved is not None, built_in is not None)
+    raise HTTPException(404, f"There is no such {kind.name}. It may have been removed.")
+
+
+async def posted_entry(visit: Visit, kind: Kind) -> tuple[Entry, list[Problem]]:
+    """For a test or a preview of what the form holds, saved or not."""
+    return draft(visit, kind, (await open_entry(visit, kind)).entry if identity_asked(visit, kind) else None)
+
+
+def draft(visit: Visit, kind: Kind, existing: Entry | None) -> tuple[Entry, list[Problem]]:
+    """Whatever the form has no field for stays as it is in `existing`."""
+    base = existing or kind.blank
+    editable = [field for field in kind.fields if existing is None or field.name not in kind.naming]
+    changes, problems = read_changes(editable, visit.form, base)
+    entry = replace(base, **changes)
+    if secret := kind.secret:
+        entry, unsafe = _with_secret(visit, secret, base, entry, is_typed=changes.get(secret.name) is not None)
+        problems += unsafe
+    named = {problem.field for problem in problems}
+    found = map(Problem.parse, visit.desk.editor.problems(entry))
+    return entry, [*problems, *(problem for problem in found if problem.field not in named)]
+
+
+def _with_secret(
+    visit: Visit, secret: Secret, base: Entry, entry: Entry, *, is_typed: bool
+) -> tuple[Entry, list[Problem]]:
+    kept, problems = getattr(base, secret.name), []
+    value: object
+    if is_typed:
+        value = getattr(entry, secret.name)
+    elif not kept or visit.typed("forget_secret") or secret.destination(entry) is None:
+        value = None
+    elif secret.destination(entry) == secret.destination(base):
+        value = kept
+    else:
+        value = None
+        problems = [Problem(secret.name, f"must be typed again, since {secret.destination_in_words} changed")]
+    # Another secret no longer comes from the variable that an export would name.
+    changes: dict[str, Any] = {secret.name: value} | ({} if value == kept else {f"{secret.name}_env": None})
+    return replace(entry, **changes), problems

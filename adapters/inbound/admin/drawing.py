@@ -1,0 +1,61 @@
+"""Jinja2 for the pages. Everything that it prints is escaped."""
+
+import time
+from datetime import UTC, datetime
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from adapters.inbound.admin.explaining import advice_for
+from application.insight import MOST_COUNTED
+from domain.catalog import identity
+
+_UNITS = ((86_400, "d"), (3600, "h"), (60, "min"))
+
+
+def draw(page: str, /, **values: object) -> str:
+    return _pages.get_template(f"{page}.html").render(values)
+
+
+def url(path: str, /, **query: object) -> str:
+    """Parameters without a value are left out."""
+    text = urlencode({name: value for name, value in query.items() if value}, doseq=True)
+    return f"{path}?{text}" if text else path
+
+
+def _duration(seconds: float) -> str:
+    size, unit = next((each for each in _UNITS if seconds >= 2 * each[0]), (1, "s"))
+    return f"{max(0, int(seconds // size))} {unit}"
+
+
+def _when(at: float) -> Markup:
+    moment = datetime.fromtimestamp(at, UTC)
+    return Markup('<time datetime="{}">{:%Y-%m-%d %H:%M:%S} UTC</time>').format(moment.isoformat(), moment)
+
+
+def _ago(at: float) -> Markup:
+    moment = datetime.fromtimestamp(at, UTC)
+    tag = Markup('<time datetime="{}" title="{:%Y-%m-%d %H:%M:%S} UTC">{} ago</time>')
+    return tag.format(moment.isoformat(), moment, _duration(time.time() - at))
+
+
+_pages = Environment(
+    loader=PackageLoader("adapters.inbound.admin", "pages"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_pages.globals["url"] = url
+_pages.filters.update(
+    advice=advice_for,
+    ago=_ago,
+    at_least=lambda count: f"{count:,}{'+' if count >= MOST_COUNTED else ''}",
+    duration=_duration,
+    names=lambda entry: identity(entry)[1:],
+    number="{:,}".format,
+    when=_when,
+    words=lambda name: name.replace("_", " ").capitalize().replace("Dns", "DNS").replace("Tls", "TLS"),
+)

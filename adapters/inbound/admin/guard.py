@@ -1,0 +1,101 @@
+"""What every request passes before any route sees it. A route is closed unless it is named here."""
+
+import hmac
+import secrets
+from urllib.parse import parse_qsl
+
+from starlette.exceptions import HTTPException
+from starlette.middleware.base import RequestResponseEndpoint
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from adapters.inbound.admin.drawing import url
+from adapters.inbound.admin.visit import Visit
+from application.desk import Desk
+from application.ports import StoreUnavailableError
+
+LOGIN = "/admin/login"
+STATIC = "/admin/static"
+# All that a read-only user may post. None of them sends, or changes anything but the user's own login.
+READ_ONLY_POSTS = frozenset({"/admin/logout", "/admin/account", "/admin/templates/check", "/admin/templates/preview"})
+
+LARGEST_FORM = 8_000_000
+_LARGEST_LOGIN = 20_000
+_MOST_FIELDS = 100
+_DATABASE_AWAY = "The database is not answering. Reload this page in a moment; /readyz says what is wrong."
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
+        "frame-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "Cache-Control": "no-store",
+    # A search puts an address in the URL.
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Guard:
+    def __init__(self, desk: Desk, *, is_https: bool) -> None:
+        self._desk = desk
+        self._is_https = is_https
+
+    async def __call__(self, request: Request, proceed: RequestResponseEndpoint) -> Response:
+        visit = request.state.visit = Visit(request, self._desk, is_https=self._is_https)
+        try:
+            response = await self._admit(visit, proceed)
+        except HTTPException as error:
+            response = visit.refuse(error.status_code, error.detail)
+        except StoreUnavailableError:
+            response = visit.refuse(503, _DATABASE_AWAY)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
+
+    async def _admit(self, visit: Visit, proceed: RequestResponseEndpoint) -> Response:
+        request, path = visit.request, visit.path
+        only_reads = request.method in ("GET", "HEAD")
+        if any("\0" in text for text in (path, *(value for _, value in request.query_params.multi_items()))):
+            raise HTTPException(400, "The address holds a NUL character.")
+        if path in ("/", "/admin/"):
+            return visit.redirect("/admin")
+        if not f"{path}/".startswith("/admin/"):
+            raise HTTPException(404, "There is no such page.")
+        if only_reads and path.startswith(f"{STATIC}/"):
+            response = await proceed(request)
+            response.headers["Cache-Control"] = "no-cache"
+            return response
+        if not self._desk.health.is_working("database"):
+            raise HTTPException(503, _DATABASE_AWAY)
+
+        if path == LOGIN:
+            visit.secret = visit.cookie("login") or secrets.token_urlsafe(32)
+        else:
+            visit.secret = visit.cookie("session")
+            visit.user = await self._desk.accounts.user_of(visit.secret) if visit.secret else None
+            if visit.user is None:
+                query = request.scope["query_string"].decode("latin-1")
+                wanted = f"{path}?{query}" if query else path
+                return visit.redirect(url(LOGIN, next=wanted if only_reads and wanted != "/admin" else None))
+        if not only_reads:
+            if path != LOGIN and not visit.can_change and path not in READ_ONLY_POSTS:
+                raise HTTPException(403, "Your role is read-only. Ask an admin to do this.")
+            visit.form = await _read_form(request, _LARGEST_LOGIN if path == LOGIN else LARGEST_FORM)
+            if not hmac.compare_digest(visit.typed("csrf").encode(), visit.csrf.encode()):
+                raise HTTPException(403, "The form is from another login or another site. Reload it and try again.")
+        return await proceed(request)
+
+
+async def _read_form(request: Request, limit: int) -> dict[str, str]:
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise HTTPException(413, f"The form is larger than the limit of {limit:,} bytes.")
+        form = dict(parse_qsl(body.decode(), keep_blank_values=True, max_num_fields=_MOST_FIELDS))
+    except (ValueError, ClientDisconnect):
+        raise HTTPException(400, "The form could not be read.") from None
+    if any("\0" in value for value in form.values()):
+        raise HTTPException(400, "The form holds a NUL character. Go back and remove it.")
+    return form
