@@ -3,12 +3,11 @@
 import time
 from collections.abc import Collection
 
-from domain.dead_addresses import says_address_is_dead
-
 from application.block_list import BlockList, Subscription
 from application.outlasting import until_stored
 from domain.catalog import Service
 from domain.consent import Category
+from domain.dead_addresses import says_address_is_dead
 from domain.failures import Failure, Reason
 from domain.footers import Footer, footer_for
 from domain.suppression import Cause, Suppression, require_allowed, require_good_standing

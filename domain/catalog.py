@@ -74,7 +74,7 @@ def identity(entry: Entry | Removal) -> Identity:
 
 
 def secret_fields(kind: type[Entry]) -> list[str]:
-    """Those that are stored encrypted, and never shown. Each has a twin, ending in _env, that says where it came from."""
+    """Those that are stored encrypted, and never shown. Each has a twin, ending in _env, that names its source."""
     return [each.name for each in fields(kind) if not each.repr]
 
 

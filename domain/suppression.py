@@ -1,4 +1,4 @@
-"""Addresses that are not to be mailed: dead ones, those that complained or unsubscribed, and those off the allow-list."""
+"""Addresses that are not to be mailed: the dead, the complaining, the unsubscribed and those off the allow-list."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

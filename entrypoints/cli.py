@@ -4,14 +4,18 @@ from typing import Annotated
 
 import typer
 
-from entrypoints.commands import access, catalog, deliveries, service
+from entrypoints.commands import access, catalog, deliverability, deliveries, pausing, privacy, service
 
 # Plain help is quicker than Rich's, and a pretty trace would print local variables.
 cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 cli.add_typer(service.commands)
 cli.add_typer(catalog.commands)
+cli.add_typer(pausing.commands)
+cli.add_typer(privacy.commands)
 cli.add_typer(catalog.recipient_commands, name="recipients")
 cli.add_typer(deliveries.commands, name="deliveries")
+cli.add_typer(deliverability.bounce_commands, name="bounces")
+cli.add_typer(deliverability.suppression_commands, name="suppressions")
 cli.add_typer(access.key_commands, name="keys")
 cli.add_typer(access.user_commands, name="users")
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from domain.deliveries import Status
+from domain.deliveries import CANCELLABLE, Status
+from domain.durations import seconds_in
 from domain.failures import Reason
-from entrypoints.commands.running import with_app
+from entrypoints.commands.running import ACTOR, with_app
 from entrypoints.errors import UsageError
 
 if TYPE_CHECKING:
@@ -21,14 +22,11 @@ if TYPE_CHECKING:
 
 commands = typer.Typer(help="Find, explain, replay and cancel deliveries.", no_args_is_help=True)
 
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-
 
 def _moment(text: str) -> float:
-    amount, unit = text[:-1], text[-1:]
     try:
-        if unit in _SECONDS_IN:
-            return datetime.now(UTC).timestamp() - float(amount) * _SECONDS_IN[unit]
+        if text.endswith(tuple("smhd")):
+            return datetime.now(UTC).timestamp() - seconds_in(text)
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise typer.BadParameter("give an age such as 90m, 2h or 7d, or a time such as 2027-01-02T10:00") from None
@@ -58,13 +56,14 @@ def list_deliveries(
     limit: Annotated[
         int | None, typer.Option(min=1, help="At most this many [default: 50, or all with --json].")
     ] = None,
+    search: Annotated[str | None, typer.Option(help="An address, user id, message id, correlation id or key.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List deliveries, newest first."""
     from application.records import DeliveryFilter
     from entrypoints.commands.presenting import json_line, print_table
 
-    matching = DeliveryFilter((), tuple(status or ()), service, template, reason, since, until)
+    matching = DeliveryFilter((), tuple(status or ()), service, template, reason, since, until, search=search)
 
     async def work(app: "App") -> None:
         if as_json:
@@ -110,7 +109,7 @@ def replay(
     from application.records import DeliveryFilter
 
     matching = DeliveryFilter(tuple(ids or ()), tuple(status or ()), service, template, reason, since, until)
-    with_app(lambda app: _act(app, replaying, matching, "replayed", dry_run=dry_run, yes=yes))
+    with_app(lambda app: _act(app, replaying, matching, dry_run=dry_run, yes=yes))
 
 
 @commands.command(epilog="Example: postbridge deliveries cancel --template PasswordReset --until 1h")
@@ -129,17 +128,16 @@ def cancel(
     from application.operations import cancelling
     from application.records import DeliveryFilter
 
-    if set(status or ()) - {Status.PENDING}:
-        raise typer.BadParameter("only pending deliveries can be cancelled", param_hint="--status")
-    matching = DeliveryFilter(tuple(ids or ()), (), service, template, reason, since, until)
-    with_app(lambda app: _act(app, cancelling, matching, "cancelled", dry_run=dry_run, yes=yes))
+    if set(status or ()) - CANCELLABLE:
+        raise typer.BadParameter("only pending and uncertain deliveries can be cancelled", param_hint="--status")
+    matching = DeliveryFilter(tuple(ids or ()), tuple(status or ()), service, template, reason, since, until)
+    with_app(lambda app: _act(app, cancelling, matching, dry_run=dry_run, yes=yes))
 
 
 async def _act(
     app: "App",
     plan: "Callable[[History, DeliveryFilter], BulkAction]",
     matching: "DeliveryFilter",
-    done: str,
     *,
     dry_run: bool,
     yes: bool,
@@ -148,6 +146,7 @@ async def _act(
     from rich.progress import Progress
 
     action = plan(app.history, matching)
+    done = action.done
     for delivery_id in matching.ids:
         if not await plan(app.history, type(matching)(ids=(delivery_id,))).count():
             found = await app.history.get(delivery_id)
@@ -159,10 +158,8 @@ async def _act(
         return
     if not (yes or matching.ids):
         typer.confirm(f"{total:,} will be {done}. Go on?", abort=True)
-    changed, console = 0, Console(stderr=True)
+    console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task(done, total=total)
-        async for step in action.steps():
-            changed += step
-            progress.update(bar, completed=changed)
+        changed = await action.run(app.desk.audit, ACTOR, lambda so_far: progress.update(bar, completed=so_far))
     typer.echo(f"{changed:,} {done}.")

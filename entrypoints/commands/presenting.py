@@ -50,7 +50,7 @@ def print_story(delivery: Delivery, timeline: Sequence[TimelineEntry]) -> None:
 
 def _fields(record: Delivery | TimelineEntry) -> dict[str, Any]:
     fields: dict[str, Any] = msgspec.to_builtins(record)
-    for name in fields.keys() & {"at", "received_at", "due_at", "ended_at"}:
+    for name in fields.keys() & {"at", "received_at", "due_at", "ended_at", "aged_from", "expires_at"}:
         fields[name] = fields[name] and datetime.fromtimestamp(fields[name], UTC)
     return fields
 
