@@ -22,7 +22,7 @@ from application.outlasting import reconnecting
 from application.ports import ResultPublisher
 from application.records import Receipt, Result
 from domain.copies import Meaning
-from domain.deliveries import UNSUCCESSFUL, Ending
+from domain.deliveries import UNSUCCESSFUL, Ending, Status
 from domain.requests import Request
 from postbridge_sdk.send_email import QUEUE
 
@@ -118,7 +118,9 @@ class RabbitMQConsumer:
     def _answer(self, acknowledger: Acknowledger, tag: int, request: Request, ending: Ending | None) -> None:
         if not acknowledger.is_open:
             return  # The broker delivers the message again, and that copy gets the answer.
-        if request.origin.reply_to:
+        # Postponed mail is safe in the ledger, and the engine publishes its result when it ends.
+        is_postponed = ending is not None and ending.status is Status.PENDING
+        if request.origin.reply_to and not is_postponed:
             self._results.publish(Result(request.origin, request.service, request.template, ending))
         acknowledger.settle(tag, accepted=ending is None or ending.status not in UNSUCCESSFUL)
 
