@@ -75,9 +75,25 @@ _PACE = _any_of(
     r"too (?:many (?!recipients|hops|headers|received)|fast|quickly|frequent|much mail)",
     r"(?:daily|hour|hourly|monthly|send(?:ing|er)?|relay|submission|account|connections?)\b.{0,20}(?:quota|limit)",
     r"(?:messages|mails|recipients|requests) (?:per|an?) (?:second|minute|hour|day|month)",
-    r"credits",
     r"concurren",
 )
+# No slower pace brings these back.
+_SPENT_ALLOWANCE = _any_of(
+    r"(?:daily|hourly|weekly|monthly)\b.{0,30}(?:quota|limit|allowance|cap\b|maximum)",
+    r"(?:quota|limit|allowance|messages|mails|emails|recipients)\b.{0,40}"
+    r"(?:\b(?:per|an?|this|the|last|\d+) |/)(?:hour|day|week|month)",
+    r"(?:quota|limit|allowance)\b.{0,30}\btoday",
+    r"credits",
+    r"(?:insufficient|no|out of) credit",
+)
+_TOO_FAST = _any_of(
+    r"per (?:second|minute)",
+    r"too (?:fast|quickly|frequent|many (?:connections|requests))",
+    r"(?:sending|send|message|submission) rate",
+    r"rate[ -]?(?:limit|exceeded)",
+    r"concurren",
+)
+_NOT_OUR_SPEED = _any_of(r"quota", r"too many (?:log ?in|auth|fail|invalid|bad|unknown|bounce|complaint)")
 _US = _any_of(
     # The login.
     r"(?:un)?authenticat",
@@ -144,8 +160,12 @@ def classify(stage: Stage, reply: Reply) -> Reason:
         return Reason.LOGIN_REFUSED
     if _SPENT_SESSION.search(words):
         return Reason.CONNECTION_LOST
+    if _SPENT_ALLOWANCE.search(words):
+        return Reason.ACCOUNT_REFUSED
     if _PACE.search(words) or status in _STATUS_OF_PACE or reply.code == 432:
-        return Reason.THROTTLED
+        # Throttled mail spends no attempts, so a 5xx counts only if it plainly speaks of speed.
+        is_curable = _TOO_FAST.search(words) or (temporary and not _NOT_OUR_SPEED.search(words))
+        return Reason.THROTTLED if is_curable else Reason.ACCOUNT_REFUSED
     if temporary:
         return Reason.CONNECTION_LOST if status == "4.2" else Reason.RELAY_ERROR
     return Reason.ACCOUNT_REFUSED
@@ -162,7 +182,7 @@ def _about_the_mail(stage: Stage, code: int, status: str, words: str) -> Reason 
     names_a_mailbox = status in _STATUS_OF_MAILBOX or _NO_MAILBOX.search(words) or _FULL_MAILBOX.search(words)
     if names_a_mailbox and not _OUR_MAILBOX.search(words):
         return Reason.RECIPIENT_DEFERRED if temporary else Reason.RECIPIENT_REFUSED
-    if _SPENT_SESSION.search(words) or _PACE.search(words):
+    if _SPENT_SESSION.search(words) or _PACE.search(words) or _SPENT_ALLOWANCE.search(words):
         return None
     if not temporary and (status in ("3.4", "2.3") or _CONTENT.search(words)):
         return Reason.MESSAGE_REFUSED

@@ -25,10 +25,15 @@ _LOCATORS = re.compile(
 _LOCATOR_SIGN = re.compile(r"[@.:=-](?:(?<=@)|(?<=\.)(?:[^\W\d]|\d+\.\d+\.\d)|(?<=:)\S|(?<=::)|(?<==)\?|(?<=\d-)\d)")
 # A position inside a word or a dotted number.
 _JOINED = re.compile(r"(?<=[^\W_])(?=[^\W_])|(?<=\d\.)(?=\d)|(?<=\d)(?=\.\d)")
+# Where an acceptance gives the relay's id for the mail: after a cue, or before the @ of a Message-ID.
+_RELAY_ID = re.compile(r"(?:queued as |id=|\bok )([\w-]{8,}+)|<(?=[^\s@<]*\d)([\w.+=-]{16,}+@)")
 
 
-def scrub(text: str, private: Iterable[str] = ()) -> str:
-    """One printable line, without host names, addresses, URLs or the `private` values in any letter case."""
+def scrub(text: str, private: Iterable[str] = (), *, keep_ids: bool = False) -> str:
+    """One printable line, without host names, addresses, URLs or the `private` values in any letter case.
+
+    `keep_ids` is for an acceptance, whose id must stay whole for bounces to be matched by it.
+    """
     line = _one_line(text[: 4 * MAX_LENGTH])
     folded = _fold(line)
     spans = [found.span() for found in _LOCATORS.finditer(folded)] if _LOCATOR_SIGN.search(folded) else []
@@ -36,6 +41,8 @@ def scrub(text: str, private: Iterable[str] = ()) -> str:
         sought = _fold(_one_line(value))
         if sought[:_TELLING_LENGTH] in folded:
             spans += _quotations(sought, folded)
+    if spans and keep_ids:
+        spans = _sparing_ids(spans, folded)
     if spans:
         line = _hide(line, spans)
     return line if len(line) <= MAX_LENGTH else line[: MAX_LENGTH - 1] + "…"
@@ -62,6 +69,17 @@ def _quotations(value: str, text: str) -> Iterator[tuple[int, int]]:
         # A very short value counts only as a word of its own: "al" must not eat into "invalid" or "1" into "5.1.1".
         if len(value) > 4 or (not _JOINED.match(text, start) and not _JOINED.match(text, end)):
             yield start, end
+
+
+def _sparing_ids(spans: list[tuple[int, int]], text: str) -> list[tuple[int, int]]:
+    for found in _RELAY_ID.finditer(text):
+        first, last = found.span(1 if found[1] else 2)
+        # A random id holds a short name or an order number now and then. Anything longer is an echo.
+        by_chance = min(_TELLING_LENGTH - 1, (last - first) // 2)
+        spans = [(start, end) for start, end in spans if start < first or end > last or end - start > by_chance]
+        if found[2]:
+            spans = [(last if start == first and end > last else start, end) for start, end in spans]
+    return spans
 
 
 def _hide(text: str, spans: list[tuple[int, int]]) -> str:

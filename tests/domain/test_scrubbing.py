@@ -57,6 +57,43 @@ def test_a_private_value_is_hidden_and_the_rest_stays_readable(text, private, sc
     assert scrub(text, [private]) == scrubbed
 
 
+SES_ID = "0100018b2f3a4c5d-1a2b3c4d-2027-4e0f-9b1c-345678901234-000000"
+
+
+@pytest.mark.parametrize(
+    ("text", "private"),
+    [
+        (f"Ok {SES_ID}", "2027"),
+        (f"Ok {SES_ID}", "567890"),
+        ("2.0.0 Ok: queued as 4XyMaria9Qz1Bc", "Maria"),
+        ("Ok: queued as al-EgYT6SQKk0lRflfLRsA", "Al"),
+        ("2.0.0 OK: queued as b7bc2f4a-e38e-4336-af7d-e6c392c2f817", "4336"),
+        ("OK id=1rXk2p-0004Zq-1B", "1b"),
+        ("Great success", "Ada"),
+    ],
+)
+def test_an_acceptance_keeps_its_id_even_if_that_happens_to_hold_a_private_value(text, private):
+    assert scrub(text, [private], keep_ids=True) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "scrubbed"),
+    [
+        (
+            "2.6.0 <3f2a9c0d41b84e6f@example.com> [InternalId=21474836523, Hostname=AM0.example.net] Queued",
+            "2.6.0 <3f2a9c0d41b84e6f@[hidden]> [InternalId=21474836523, Hostname=[hidden]] Queued",
+        ),
+        ("OK: queued as <20270104.8f3a1c9e@mg.example.com>", "OK: queued as <20270104.8f3a1c9e@[hidden]>"),
+        ("Ok <ada.lovelace.1815@example.com>", "Ok <[hidden]@[hidden]>"),
+        ("Ok <someone.else.entirely@example.com>", "Ok <[hidden]>"),
+        ("Ok 49381726", "Ok [hidden]"),
+        ("Ok relay-number-one.example.com", "Ok [hidden]"),
+    ],
+)
+def test_an_acceptance_hides_all_but_its_id(text, scrubbed):
+    assert scrub(text, ["ada.lovelace.1815", "49381726"], keep_ids=True) == scrubbed
+
+
 @settings(derandomize=True, deadline=None, database=None)
 @given(st.text(st.characters() | st.sampled_from("\0\r\n\ud800\u2028@.:")), st.integers(1, 500), st.text())
 def test_any_text_becomes_one_short_storable_line(text, repeats, private):
