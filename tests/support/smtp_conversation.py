@@ -61,6 +61,12 @@ class Conversation:
         if mechanism == "LOGIN":
             self.say("334 UGFzc3dvcmQ6")
             given.append(b64decode(await self.read_line()).decode())
+        if mechanism == "XOAUTH2":
+            user, bearer, *_ = given[0].split("\x01")
+            given = [user.removeprefix("user="), bearer.removeprefix("auth=Bearer ")]
+            if tuple(given) != self.sink.login:
+                self.say("334 eyJzdGF0dXMiOiI0MDEifQ==")
+                await self.read_line()
         right = tuple(given) == self.sink.login
         self.logged_in = await self.answer("auth", "235 2.7.0 Welcome" if right else "535 5.7.8 Bad credentials")
 
@@ -84,6 +90,13 @@ class Conversation:
         usual = "354 Go ahead" if self.recipient else "554 5.5.1 No valid recipients"
         if not await self.answer("data", usual, self.recipient):
             return
+        if rule := self.sink.rule_for("body", self.recipient):
+            first_line = await self.read_until(b"\r\n")
+            self.unread[:0] = first_line + b"\r\n"
+            await self.stall(rule)
+            if rule.hang_up:
+                raise HangUpError
+            self.say(rule.reply or b"")
         self.unread[:0] = b"\r\n"
         raw = (await self.read_until(b"\r\n.\r\n") + b"\r\n").replace(b"\r\n.", b"\r\n")[2:]
         mail = (self.sender, self.recipient, raw)
@@ -141,7 +154,9 @@ class Conversation:
         return (await self.read_until(b"\r\n")).decode()
 
     async def read_until(self, ending):
-        while (end := self.unread.find(ending)) < 0:
+        searched = 0
+        while (end := self.unread.find(ending, searched)) < 0:
+            searched = max(0, len(self.unread) - len(ending))
             self.flush()
             try:
                 async with asyncio.timeout(self.sink.idle_timeout):
@@ -151,6 +166,8 @@ class Conversation:
             if not data:
                 raise HangUpError
             self.unread += data
+            if self.sink.bytes_per_second:
+                await asyncio.sleep(len(data) / self.sink.bytes_per_second)
         data = bytes(self.unread[:end])
         del self.unread[: end + len(ending)]
         return data

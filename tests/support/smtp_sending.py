@@ -14,8 +14,8 @@ def channel_to(sink, **changes):
     return Channel(**{"service": "Shop", "name": "primary", "from_email": "shop@example.com", **usual, **changes})
 
 
-def a_mail(to="ada@example.com", name="", subject="Your receipt", text="Thank you.", html=None):
-    return Mail("m-1", to, name, Rendered(subject, text, html))
+def a_mail(to="ada@example.com", name="", subject="Your receipt", text="Thank you.", html=None, **extras):
+    return Mail("m-1", to, name, Rendered(subject, text, html), **extras)
 
 
 def people(count):

@@ -21,7 +21,7 @@ import trustme
 
 from tests.support.smtp_conversation import Conversation, HangUpError
 
-STAGES = ("greeting", "ehlo", "starttls", "auth", "mail", "rcpt", "data", "end", "rset")
+STAGES = ("greeting", "ehlo", "starttls", "auth", "mail", "rcpt", "data", "body", "end", "rset")
 
 
 @dataclass
@@ -105,6 +105,7 @@ class SmtpSink:
         self.max_mails_per_connection = max_mails_per_connection
         self.max_connections = max_connections
         self.idle_timeout = idle_timeout
+        self.bytes_per_second = None
         self.port = 0
         self.mails = []
         self.commands = []
@@ -128,7 +129,7 @@ class SmtpSink:
         return len(self._conversations)
 
     def script(self, stage, reply=None, *, stall=False, hang_up=False, store=False, recipient=None, times=None, skip=0):
-        """Changes what happens at a stage ("end" is the final dot), and gives the `Rule`.
+        """Changes what happens at a stage ("body" is inside the message, "end" its dot), and gives the `Rule`.
 
         First it stalls: for `stall` seconds, or if that is True until `Rule.release`. Then it sends `reply` (bytes go
         as they are), or else its usual one unless it is to `hang_up`. At "end" it keeps the mail if it answers 2xx,

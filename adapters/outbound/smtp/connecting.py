@@ -10,6 +10,7 @@ from typing import cast
 import aiosmtplib
 
 from adapters.outbound.smtp.diagnostics import mishap, refusal
+from adapters.outbound.smtp.tokens import Tokens
 from domain.channels import Channel, Tls
 from domain.failures import DeliveryError, Reason
 from domain.relay_replies import Reply, Stage
@@ -28,22 +29,51 @@ class Link:
 class Connector:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
+        self._tokens = Tokens(timeout)
 
     @cached_property
-    def _tls_context(self) -> ssl.SSLContext:
+    def _system_trust(self) -> ssl.SSLContext:
         # Shared, because loading the trust store costs as much as hundreds of mails.
         return ssl.create_default_context()
 
     async def open(self, channel: Channel) -> Link:
         """Raises `DeliveryError`, always with a fault of the channel."""
-        credentials = _credentials(channel)
+        username = _username(channel)
+        if not username or not channel.oauth_token_url:
+            return await self._open(channel, username)
+        token = await self._tokens.get(channel)
+        try:
+            return await self._open(channel, username, token)
+        except DeliveryError as error:
+            if error.failure.reason is not Reason.LOGIN_REFUSED:
+                raise
+        # A token can be revoked before it expires.
+        self._tokens.drop(channel, token)
+        return await self._open(channel, username, await self._tokens.get(channel))
+
+    async def close(self) -> None:
+        await self._tokens.close()
+
+    def _tls_context(self, channel: Channel) -> ssl.SSLContext:
+        if not channel.ca_file:
+            return self._system_trust
+        try:
+            # Read for each connection, so that a renewed file needs no restart.
+            return ssl.create_default_context(cafile=channel.ca_file)
+        except ssl.SSLError:
+            problem = "holds no certificate in PEM form"
+        except (OSError, ValueError):
+            problem = "does not exist on this worker, or cannot be read"
+        raise DeliveryError(Reason.TLS_FAILURE, f"The channel's ca_file {problem}.")
+
+    async def _open(self, channel: Channel, username: str | None, token: str = "") -> Link:
         client = aiosmtplib.SMTP(
             # Replaced below. Without one, the library would look this machine up in DNS.
             local_hostname="localhost",
             timeout=self._timeout,
             use_tls=channel.tls is Tls.TLS,
             start_tls=False,
-            tls_context=None if channel.tls is Tls.NONE else self._tls_context,
+            tls_context=None if channel.tls is Tls.NONE else self._tls_context(channel),
         )
         stage = Stage.GREETING
         try:
@@ -55,9 +85,9 @@ class Connector:
                 await _start_tls(client)
                 stage = Stage.GREETING
                 await _hello(client)
-            if credentials:
+            if username:
                 stage = Stage.LOGIN
-                await _log_in(client, *credentials)
+                await _log_in(client, username, channel.password or "", token)
             if not client.is_connected:
                 raise mishap(Stage.SENDER, Reason.CONNECTION_LOST)
         except BaseException as error:
@@ -65,22 +95,24 @@ class Connector:
                 cast(asyncio.Transport, client.transport).abort()
             if isinstance(error, aiosmtplib.SMTPException | OSError | ValueError):
                 # The library's own texts hold the host name.
-                raise _explain(error, stage, channel) from None
+                raise _explain(error, stage, channel, token) from None
             raise
         offers = client.supports_extension
         return Link(cast(asyncio.Transport, client.transport), offers("pipelining"), offers("smtputf8"))
 
 
-def _credentials(channel: Channel) -> tuple[str, str] | None:
+def _username(channel: Channel) -> str | None:
     if not channel.username or channel.username.isspace():
+        if channel.oauth_token_url:
+            raise DeliveryError(Reason.LOGIN_REFUSED, "The channel has an oauth_token_url but no username.")
         return None
     if channel.tls is Tls.NONE:
         raise DeliveryError(
             Reason.TLS_FAILURE, 'The channel has a username, and a login needs TLS: set tls to "starttls" or "tls".'
         )
-    if not channel.password:
+    if not channel.password and not channel.oauth_token_url:
         raise DeliveryError(Reason.LOGIN_REFUSED, "The channel has a username but no password.")
-    return channel.username, channel.password
+    return channel.username
 
 
 def _own_name(client: aiosmtplib.SMTP) -> str:
@@ -109,22 +141,25 @@ async def _start_tls(client: aiosmtplib.SMTP) -> None:
     await client.starttls()
 
 
-async def _log_in(client: aiosmtplib.SMTP, username: str, password: str) -> None:
+async def _log_in(client: aiosmtplib.SMTP, username: str, password: str, token: str) -> None:
     """Tries one mechanism only: each failed login counts towards locking the account."""
     mechanisms = {"plain": client.auth_plain, "login": client.auth_login, "cram-md5": client.auth_crammd5}
+    if token:
+        mechanisms = {"xoauth2": client.auth_xoauth2}
     for name, log_in in mechanisms.items():
         if name in client.server_auth_methods:
-            await log_in(username, password)
+            await log_in(username, token or password)
             return
+    way = "XOAUTH2" if token else "password"
     raise DeliveryError(
-        Reason.LOGIN_REFUSED, "The channel has a username, but the SMTP server offers no login by password."
+        Reason.LOGIN_REFUSED, f"The channel has a username, but the SMTP server offers no login by {way}."
     )
 
 
-def _explain(error: Exception, stage: Stage, channel: Channel) -> DeliveryError:
+def _explain(error: Exception, stage: Stage, channel: Channel, token: str) -> DeliveryError:
     if isinstance(error, aiosmtplib.SMTPResponseException):
         if 400 <= error.code < 600:
-            return refusal(stage, Reply(error.code, error.message), channel)
+            return refusal(stage, Reply(error.code, error.message), channel, token=token)
         return mishap(stage, Reason.RELAY_ERROR)
     if isinstance(error, TimeoutError):
         return mishap(stage, Reason.TIMEOUT)

@@ -1,6 +1,7 @@
 """Says what happened in plain words, and keeps private what the relay should not have repeated."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from functools import lru_cache
 
 from domain.channels import Channel
@@ -12,7 +13,7 @@ from domain.scrubbing import scrub
 _HEADLINES = {
     Reason.CONNECTION_LOST: "The SMTP server ended the session",
     Reason.TLS_FAILURE: "The SMTP server refused to start TLS",
-    Reason.LOGIN_REFUSED: "The SMTP server refused the channel's username and password",
+    Reason.LOGIN_REFUSED: "The SMTP server refused the channel's login",
     Reason.ACCOUNT_REFUSED: "The SMTP server refuses mail from this account or sender",
     Reason.THROTTLED: "The SMTP server is limiting how much this account sends",
     Reason.RELAY_ERROR: "The SMTP server cannot take mail at present",
@@ -27,14 +28,15 @@ _MISHAPS = {
 }
 
 
-def refusal(stage: Stage, reply: Reply, channel: Channel, mail: Mail | None = None) -> DeliveryError:
+def refusal(stage: Stage, reply: Reply, channel: Channel, mail: Mail | None = None, token: str = "") -> DeliveryError:
     """For a 4xx or 5xx reply."""
     own_words = reply.text
     if mail is not None and stage is Stage.BODY and " " in mail.content.subject.strip():
         # An echo of "Your account is locked" must not mark the channel down.
         own_words = own_words.replace(mail.content.subject, "")
     reason = classify(stage, Reply(reply.code, own_words))
-    return DeliveryError(reason, f"{_HEADLINES[reason]}. Its reply to {stage.value}: {quote(reply, channel, mail)}")
+    words = quote(reply, channel, mail, _forms_of_token(channel, token) if token else ())
+    return DeliveryError(reason, f"{_HEADLINES[reason]}. Its reply to {stage.value}: {words}")
 
 
 def mishap(stage: Stage, reason: Reason) -> DeliveryError:
@@ -45,14 +47,25 @@ def mishap(stage: Stage, reason: Reason) -> DeliveryError:
     return DeliveryError(reason, detail)
 
 
-def quote(reply: Reply, channel: Channel, mail: Mail | None) -> str:
-    private = [*_secrets(channel.host, channel.username or "", channel.password or "")]
+def unfinished(reason: Reason) -> DeliveryError:
+    """For a message that was cut off before its dot, and so certainly not accepted."""
+    cause = "The SMTP server stopped reading" if reason is Reason.TIMEOUT else "The SMTP session broke off"
+    return DeliveryError(reason, f"{cause} in the middle of the message.")
+
+
+def quote(reply: Reply, channel: Channel, mail: Mail | None, secrets: Sequence[str] = ()) -> str:
+    private = [*_secrets(channel.host, channel.username or "", channel.password or ""), *secrets]
     if mail is not None:
         subject = mail.content.subject
         private += (mail.to_email.rpartition("@")[0], mail.to_name, subject, *mail.to_name.replace(",", " ").split())
         # Codes and order numbers are the part of a subject that matters even alone.
         private += [word.strip(".,:;!?#()") for word in subject.split() if len(word) > 3 and not word.isalpha()]
-    return f"{reply.code} {scrub(reply.text, private)}".rstrip()
+    return f"{reply.code} {scrub(reply.text, private, keep_ids=reply.code < 300)}".rstrip()
+
+
+def _forms_of_token(channel: Channel, token: str) -> tuple[str, str]:
+    as_sent = f"user={channel.username}\x01auth=Bearer {token}\x01\x01"
+    return token, b64encode(as_sent.encode(errors="replace")).decode()
 
 
 @lru_cache(maxsize=256)

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from urllib.parse import quote
 
 import idna
 import pybase64
 
 from domain.addresses import address_problem
+from domain.failures import DeliveryError, Reason
 
 MAX_NAME_LENGTH = 200
 # With its header's name, this is within the 998 characters of a line.
-_MAX_PLAIN_LENGTH = 900
+MAX_PLAIN_LENGTH = 900
 # Such an encoded word fits a line of 76 characters after "Subject: " (RFC 2047).
 _WORD_BYTES = 39
 
@@ -39,12 +41,12 @@ def _ascii_domain(domain: str) -> str:
 
 
 def unstructured(text: str) -> str:
-    text = _one_line(text)
+    text = one_line(text)
     return text if _is_plain(text) else _encoded(text)
 
 
 def mailbox(name: str, address: str) -> str:
-    name = _one_line(name[:MAX_NAME_LENGTH])
+    name = one_line(name[:MAX_NAME_LENGTH])
     if not name:
         return address
     if _is_plain(name):
@@ -53,13 +55,22 @@ def mailbox(name: str, address: str) -> str:
     return f"{_encoded(name)}\r\n <{address}>"
 
 
-def _one_line(text: str) -> str:
+def one_click_unsubscribe(url: str) -> str:
+    """Both headers of RFC 8058. The link is never folded or encoded as words, or mailbox providers ignore it."""
+    link = quote(url, safe="%:/?#[]@!$&'()*+,;=", errors="replace")
+    if len(link) > MAX_PLAIN_LENGTH:
+        detail = f"The unsubscribe link is over {MAX_PLAIN_LENGTH} characters, too long for a mail header."
+        raise DeliveryError(Reason.FOOTER_INCOMPLETE, detail)
+    return f"List-Unsubscribe: <{link}>\r\nList-Unsubscribe-Post: List-Unsubscribe=One-Click\r\n"
+
+
+def one_line(text: str) -> str:
     return (text if text.isprintable() else _BREAKS_AND_CONTROLS.sub(" ", text)).strip()
 
 
 def _is_plain(text: str) -> bool:
     # A reader would decode text that merely looks like an encoded word.
-    return text.isascii() and len(text) <= _MAX_PLAIN_LENGTH and "=?" not in text
+    return text.isascii() and len(text) <= MAX_PLAIN_LENGTH and "=?" not in text
 
 
 def _encoded(text: str) -> str:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from adapters.outbound.smtp.mime import Message
 from domain.failures import DeliveryError
 from domain.mail import Mail
 
@@ -13,7 +14,7 @@ class Outgoing:
     mail: Mail
     mail_from: bytes
     rcpt_to: bytes
-    message: bytes
+    message: Message
     # How the mail fails at a relay that lacks SMTPUTF8, if it needs that.
     without_smtputf8: DeliveryError | None
     permitted: Callable[[], bool]

@@ -8,13 +8,16 @@ With PIPELINING a mail costs one round trip, because its envelope rides behind t
 
 A body leaves only after a 354 that came exactly in its turn with nothing behind it. Only DATA is answered 354,
 so that proves both sides in step, and the next reply is about that body. Any doubt aborts the connection.
+
+A body with attachments leaves piece by piece, as fast as the relay reads it, and each piece has its own time limit.
 """
 
 import asyncio
+from collections.abc import Iterator
 from typing import Protocol
 
 from adapters.outbound.smtp.connecting import Link
-from adapters.outbound.smtp.diagnostics import mishap, quote, refusal
+from adapters.outbound.smtp.diagnostics import mishap, quote, refusal, unfinished
 from adapters.outbound.smtp.outgoing import Outgoing
 from adapters.outbound.smtp.replies import ReplyReader
 from adapters.outbound.smtp.watchdog import Timeouts, Watchdog
@@ -58,6 +61,9 @@ class Session(asyncio.Protocol):
         self._announced: Outgoing | None = None
         self._stage: Stage | None = None
         self._refusal: DeliveryError | None = None
+        # What is left of the announced mail's body, while that leaves in pieces.
+        self._upload: Iterator[bytes] | None = None
+        self._is_paused = False
         self._is_new = True
         self._is_overdue = False
         self._is_closed = False
@@ -99,16 +105,24 @@ class Session(asyncio.Protocol):
         if self._unconfirmed:
             self._unconfirmed.fail(mishap(Stage.BODY, reason))
         if self._announced and self._stage:
+            error = unfinished(reason) if self._upload else mishap(self._stage, reason)
             if self._refusal and reason is not Reason.RELAY_ERROR:
                 self._announced.fail(self._refusal)
             elif self._announced.on_new_connection or (reason is Reason.TIMEOUT and self._stage is not Stage.SENDER):
-                self._announced.fail(mishap(self._stage, reason))
+                self._announced.fail(error)
             else:
-                self._owner.redo(self._announced, mishap(self._stage, reason))
+                self._owner.redo(self._announced, error)
         self._owner.forget(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.abort()
+
+    def pause_writing(self) -> None:
+        self._is_paused = True
+
+    def resume_writing(self) -> None:
+        self._is_paused = False
+        asyncio.get_running_loop().call_soon(self._upload_more)
 
     def data_received(self, data: bytes) -> None:
         replies = self._reader.feed(data)
@@ -122,6 +136,8 @@ class Session(asyncio.Protocol):
             may_speak = reply is replies[-1] and not self._reader.is_mid_reply and not self._reader.garbled
             if self._unconfirmed:
                 self._on_verdict(self._unconfirmed, reply, may_speak)
+            elif self._announced and self._upload:
+                self._on_interruption(self._announced, reply)
             elif self._announced and self._stage:
                 self._on_envelope_reply(self._announced, self._stage, reply, may_speak)
             elif self._stage is Stage.RESET and reply.code == 250 and may_speak:
@@ -165,11 +181,33 @@ class Session(asyncio.Protocol):
             self._ask(Stage.RECIPIENT, outgoing.rcpt_to)
         elif stage is Stage.RECIPIENT:
             self._ask(Stage.DATA, _DATA)
+        elif outgoing.mail.attachments:
+            self._upload = outgoing.message.body_pieces()
+            self._watchdog.allow(self._timeouts.reply)
+            self._write(outgoing.message.head)
+            self._upload_more()
         else:
-            self._send_body(outgoing)
+            self._conclude(outgoing, outgoing.message.head, *outgoing.message.body_pieces())
 
-    def _send_body(self, outgoing: Outgoing) -> None:
-        self._announced = self._stage = None
+    def _upload_more(self) -> None:
+        if self._is_closed or self._is_paused or not (self._upload and self._announced):
+            return
+        if (piece := next(self._upload, None)) is None:
+            self._conclude(self._announced)
+        else:
+            self._watchdog.allow(self._timeouts.reply)
+            self._write(piece)
+            asyncio.get_running_loop().call_soon(self._upload_more)
+
+    def _on_interruption(self, outgoing: Outgoing, reply: Reply) -> None:
+        """A relay may refuse a message, as too large for instance, without waiting for its end."""
+        if reply.code >= 400:
+            self._refusal = refusal(Stage.BODY, reply, self._owner.channel, outgoing.mail)
+        self.abort(Reason.CONNECTION_LOST if self._refusal else Reason.RELAY_ERROR)
+
+    def _conclude(self, outgoing: Outgoing, *rest: bytes) -> None:
+        """Sends the rest of the message and its dot, after which there is no taking it back."""
+        self._announced = self._stage = self._upload = None
         try:
             if outgoing.outcome.cancelled() or not outgoing.permitted():
                 raise WithdrawnError
@@ -180,7 +218,7 @@ class Session(asyncio.Protocol):
         self._unconfirmed = outgoing
         self._watchdog.allow(min(self._timeouts.reply, self._timeouts.final_reply))
         rider = self._owner.next_for(self) if self.link.pipelining else None
-        self._write(outgoing.message + (_DOT + self._announce(rider) if rider else _DOT))
+        self._write(b"".join((*rest, _DOT, self._announce(rider) if rider else b"")))
 
     def _on_verdict(self, outgoing: Outgoing, reply: Reply, may_speak: bool) -> None:
         if not _makes_sense(Stage.BODY, reply):

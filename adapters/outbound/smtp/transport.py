@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 
 from adapters.outbound.smtp.connecting import Connector
+from adapters.outbound.smtp.dkim import Signer, UnusableDkimError, load_key
 from adapters.outbound.smtp.headers import UnusableAddressError, wire_address
 from adapters.outbound.smtp.mime import MimeWriter
 from adapters.outbound.smtp.outgoing import Outgoing
@@ -14,6 +16,9 @@ from domain.channels import Channel
 from domain.failures import DeliveryError, Reason
 from domain.mail import Mail
 
+# OpenSSL signs without the GIL. There are several, as each spends most of its time waiting to get the GIL back.
+_SIGNING_THREADS = 4
+
 
 class SmtpTransport:
     def __init__(self, *, timeout: float = 30, final_reply_timeout: float = 600, idle_timeout: float = 30) -> None:
@@ -21,14 +26,20 @@ class SmtpTransport:
         self._connector = Connector(timeout)
         self._pools: dict[tuple[str, str], Pool] = {}
         self._retired: list[Pool] = []
+        self._signing = ThreadPoolExecutor(_SIGNING_THREADS, "dkim")
 
     async def send(self, channel: Channel, mail: Mail, permitted: Callable[[], bool]) -> str:
-        outgoing = _prepare(_writer(channel), mail, permitted)
-        self._pool(channel).submit(outgoing)
+        writer, signer = _stationery(channel)
+        outgoing = _prepare(writer, mail, permitted)
+        # Taken before the wait, so that a mail overtaken by `close` fails rather than opens a new pool.
+        pool = self._pool(channel)
+        if signer:
+            await asyncio.get_running_loop().run_in_executor(self._signing, signer.sign, outgoing.message)
+        pool.submit(outgoing)
         return await outgoing.outcome
 
     async def probe(self, channel: Channel) -> None:
-        _writer(channel)
+        _stationery(channel)
         if pool := self._pools.get((channel.service, channel.name)):
             if pool.is_jammed:
                 raise DeliveryError(Reason.TIMEOUT, JAMMED)
@@ -38,11 +49,20 @@ class SmtpTransport:
         link.transport.write(b"QUIT\r\n")
         link.transport.close()
 
+    def problems(self, channel: Channel) -> list[str]:
+        try:
+            if channel.dkim_private_key:
+                load_key(channel.dkim_private_key)
+        except UnusableDkimError as problem:
+            return [str(problem)]
+        return []
+
     async def close(self) -> None:
         """Mails still under way fail: with `OUTCOME_UNKNOWN` if their body has left."""
         pools = [*self._pools.values(), *self._retired]
         self._pools, self._retired = {}, []
         await asyncio.gather(*(pool.close() for pool in pools))
+        await self._connector.close()
 
     def _pool(self, channel: Channel) -> Pool:
         key = (channel.service, channel.name)
@@ -57,33 +77,43 @@ class SmtpTransport:
 
 
 @lru_cache(maxsize=1024)
-def _writer(channel: Channel) -> MimeWriter:
+def _stationery(channel: Channel) -> tuple[MimeWriter, Signer | None]:
     try:
-        return MimeWriter(channel)
+        writer = MimeWriter(channel)
+        return writer, Signer(channel, writer.domain) if channel.dkim_selector or channel.dkim_private_key else None
     except UnusableAddressError as problem:
         raise DeliveryError(Reason.NO_CHANNEL, f"The channel's from_email or reply_to {problem}.") from None
+    except UnusableDkimError as problem:
+        raise DeliveryError(Reason.NO_CHANNEL, f"The channel's {problem}.") from None
 
 
 def _prepare(writer: MimeWriter, mail: Mail, permitted: Callable[[], bool]) -> Outgoing:
-    try:
-        recipient = wire_address(mail.to_email)
-    except UnusableAddressError as problem:
-        raise DeliveryError(Reason.INVALID_ADDRESS, f"The address {problem}.") from None
+    recipient = _usable(mail.to_email, "The address")
+    reply_to = _usable(mail.reply_to, "The reply-to address") if mail.reply_to else ""
     without_smtputf8 = None
-    if writer.needs_smtputf8:
+    if not writer.sender.isascii() or not (reply_to or writer.reply_to.isascii()):
         without_smtputf8 = _lacks_smtputf8(Reason.ACCOUNT_REFUSED, "The channel's from_email or reply_to")
     elif not recipient.isascii():
         without_smtputf8 = _lacks_smtputf8(Reason.MESSAGE_REFUSED, "The recipient's address")
+    elif not reply_to.isascii():
+        without_smtputf8 = _lacks_smtputf8(Reason.MESSAGE_REFUSED, "The reply-to address")
     options = " SMTPUTF8 BODY=8BITMIME" if without_smtputf8 else ""
     return Outgoing(
         mail,
         f"MAIL FROM:<{writer.sender}>{options}\r\n".encode(),
         f"RCPT TO:<{recipient}>\r\n".encode(),
-        writer.write(mail, recipient),
+        writer.write(mail, recipient, reply_to),
         without_smtputf8,
         permitted,
         asyncio.get_running_loop().create_future(),
     )
+
+
+def _usable(address: str, called: str) -> str:
+    try:
+        return wire_address(address)
+    except UnusableAddressError as problem:
+        raise DeliveryError(Reason.INVALID_ADDRESS, f"{called} {problem}.") from None
 
 
 def _lacks_smtputf8(reason: Reason, address: str) -> DeliveryError:

@@ -3,11 +3,12 @@ import socket
 from base64 import b64encode
 
 import pytest
+import trustme
 
 from domain.channels import Tls
 from domain.failures import DeliveryError, Reason
 from tests.support.smtp_sending import a_mail, attempt, channel_to, people, send_all, until
-from tests.support.smtp_sink import SmtpSink
+from tests.support.smtp_sink import SmtpSink, ca_file
 
 LOGIN = ("postmaster7", "c0rrect hörse")
 
@@ -174,3 +175,32 @@ async def test_an_unusable_address_fails_without_a_connection(transport, sink, a
     assert await send_all(transport, channel_to(sink), [address]) == {address: Reason.INVALID_ADDRESS}
     assert (await attempt(transport, channel_to(sink, reply_to=address))).reason is Reason.NO_CHANNEL
     assert sink.connections == 0
+
+
+async def test_a_ca_file_is_trusted_by_its_channel_alone(transport, monkeypatch):
+    monkeypatch.delenv("SSL_CERT_FILE")
+    with SmtpSink(tls="starttls") as sink:
+        assert await send_all(transport, channel_to(sink, ca_file=ca_file()), people(1)) == {}
+        assert (await attempt(transport, channel_to(sink, name="other"))).reason is Reason.TLS_FAILURE
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [(None, "does not exist"), (b"text", "holds no certificate"), (trustme.CA().cert_pem.bytes(), "not trusted")],
+    ids=["missing", "text", "another authority"],
+)
+async def test_a_wrong_ca_file_is_explained(transport, tmp_path, content, words):
+    if content:
+        (tmp_path / "ca.pem").write_bytes(content)
+    with SmtpSink(tls="tls") as sink:
+        failure = await attempt(transport, channel_to(sink, ca_file=str(tmp_path / "ca.pem")))
+
+    assert failure.reason is Reason.TLS_FAILURE
+    assert words in failure.detail
+
+
+async def test_the_relays_id_survives_a_likeness_to_the_subject(transport, sink):
+    reply = "250 Ok 0100018b2f3a4c5d-1a2b3c4d-2027-4e0f-9b1c-345678901234-000000"
+    sink.script("end", reply)
+
+    assert await attempt(transport, channel_to(sink), a_mail(subject="Your 2027 invoice")) == reply
