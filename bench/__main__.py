@@ -22,7 +22,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m bench",
         description=__doc__,
-        epilog="cases:\n" + "\n".join(f"  {case.name:10}{case.description}" for case in CASES.values()),
+        epilog="cases:\n" + "\n".join(f"  {case.name:12}{case.description}" for case in CASES.values()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     names = [Postbridge.name, Node.name]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from base64 import b64encode
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -38,8 +39,8 @@ def directory(size: int) -> Iterator[Person]:
         yield Person(f"u-{number}", mail.address(number), mail.RECIPIENT_NAME, TOPIC if number % 20 == 19 else "")
 
 
-def request(number: int, reply_to: str | None) -> aio_pika.Message:
-    body = {
+def request(number: int, reply_to: str | None, attachment_bytes: int = 0) -> aio_pika.Message:
+    body: dict[str, object] = {
         "CorrelationContext": {"CorrelationId": f"c-{number}", "ReplyTo": reply_to},
         "ServiceName": SERVICE,
         "TemplateKey": TEMPLATE,
@@ -48,6 +49,9 @@ def request(number: int, reply_to: str | None) -> aio_pika.Message:
         "RecipientName": mail.RECIPIENT_NAME,
         "Variables": mail.variables(number),
     }
+    if attachment_bytes:
+        content = b64encode(mail.attachment(attachment_bytes)).decode()
+        body["Attachments"] = [{"FileName": "invoice.pdf", "ContentType": "application/pdf", "Content": content}]
     return aio_pika.Message(
         json.dumps(body).encode(),
         type="Notification.SendEmail.v1",
@@ -97,7 +101,7 @@ class QueueBacklog:
                 await channel.queue_delete(name)
                 await channel.declare_queue(name, durable=True)
             for number in range(self._case.size):
-                await channel.default_exchange.publish(request(number, reply_to), QUEUE)
+                await channel.default_exchange.publish(request(number, reply_to, self._case.attachment_bytes), QUEUE)
 
 
 class StreamBacklog:

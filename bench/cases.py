@@ -16,6 +16,8 @@ class Case:
     delay_ms: int = 0
     results: bool = False
     starttls: bool = False
+    dkim: bool = False
+    attachment_bytes: int = 0
 
 
 CASES = {
@@ -27,6 +29,8 @@ CASES = {
         Case("results", "RabbitMQ, with a result for each mail", results=True),
         Case("starttls", "RabbitMQ to SMTP over STARTTLS", starttls=True),
         Case("sqlite", "RabbitMQ to SMTP, ledger in SQLite", ledger="sqlite"),
+        Case("dkim", "RabbitMQ to SMTP, signed with RSA-2048", size=10_000, dkim=True),
+        Case("attachment", "RabbitMQ to SMTP, with a 1 MB attachment", size=500, attachment_bytes=1_000_000),
     )
 }
 DEFAULT_CASES = ("near", "far")

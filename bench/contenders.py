@@ -64,6 +64,7 @@ class Postbridge:
 
     name = "postbridge"
     _PROGRAM = str(Path(sys.executable).with_name("postbridge"))
+    _KEY_VARIABLE = "SHOP_DKIM_KEY"
 
     def __init__(self, wrapper: Sequence[str] = ()) -> None:
         self._wrapper = wrapper
@@ -97,6 +98,8 @@ class Postbridge:
         else:
             settings["RABBITMQ_URL"] = track.broker_url
         environment = environment_with(settings)
+        if track.case.dkim:
+            environment[self._KEY_VARIABLE] = mail.dkim_key()
         if track.sink.ca_file:
             environment["SSL_CERT_FILE"] = str(track.sink.ca_file)
         return environment
@@ -110,6 +113,8 @@ class Postbridge:
             "from_email": mail.SENDER,
             "connections": SMTP_CONNECTIONS,
         }
+        if track.case.dkim:
+            channel |= {"dkim_selector": mail.DKIM_SELECTOR, "dkim_private_key_env": self._KEY_VARIABLE}
         template = {
             "key": TEMPLATE,
             "language": "en",
@@ -149,6 +154,9 @@ class Node:
             "topics": {EVENT: TOPIC},
             "template": {"subject": mail.SUBJECT, "html": mail.HTML, "text": mail.TEXT},
         }
+        if track.case.dkim:
+            domain = mail.SENDER.partition("@")[2]
+            settings["dkim"] = {"domainName": domain, "keySelector": mail.DKIM_SELECTOR, "privateKey": mail.dkim_key()}
         settings_file = track.folder / "settings.json"
         settings_file.write_text(json.dumps(settings))
         trust = {"NODE_EXTRA_CA_CERTS": str(track.sink.ca_file)} if track.sink.ca_file else {}

@@ -61,7 +61,7 @@ def run_lap(case: Case, contender: Contender, stack: Stack, folder: Path) -> Lap
             process.end(signal.SIGKILL)
         arrivals = sink.arrivals()
         check_arrivals(arrivals, backlog.recipients)
-        _check_content(sink)
+        _check_content(sink, case)
         if (recorded := contender.count_recorded(track, worker)) != len(arrivals):
             raise LapError(f"{len(arrivals)} mails arrived, but {recorded} are recorded as sent.")
     stack.postgres.drop_database(track.postgres_url)
@@ -80,13 +80,18 @@ def check_arrivals(arrivals: list[Arrival], expected: set[str]) -> None:
         raise LapError("Mails " + ", ".join(f"{fault}: {count}" for fault, count in faults.items() if count))
 
 
-def _check_content(sink: Sink) -> None:
+def _check_content(sink: Sink, case: Case) -> None:
     sample = sink.sample()
     for kind, template in (("html", mail.HTML), ("plain", mail.TEXT)):
         part = sample.get_body((kind,))
         content = part.get_content() if part else ""
         if mail.RECIPIENT_NAME not in content or len(content) < 0.95 * len(template):
             raise LapError(f"The {kind} part of the first mail is not the rendered template.")
+    if case.dkim and "DKIM-Signature" not in sample:
+        raise LapError("The first mail is not signed.")
+    files = [part.get_content() for part in sample.iter_attachments()]
+    if case.attachment_bytes and files != [mail.attachment(case.attachment_bytes)]:
+        raise LapError("The first mail does not carry its attachment.")
 
 
 def _watch(process: Process, sink: Sink, mails: int) -> list[_Sample]:

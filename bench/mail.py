@@ -3,6 +3,13 @@
 The templates only print variables, which Jinja and Handlebars write alike.
 """
 
+import random
+from functools import cache
+
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+DKIM_SELECTOR = "bench"
 SENDER = "shop@example.com"
 RECIPIENT_NAME = "Zoë Müller-Łęcka"
 SUBJECT = "Order {{ OrderId }} is on its way"
@@ -94,6 +101,18 @@ The Example Shop
 
 def variables(number: int) -> dict[str, str]:
     return {"Name": RECIPIENT_NAME, "OrderId": f"A-{number:07}", "Total": f"€{20 + number % 80}.50"}
+
+
+@cache
+def attachment(size: int) -> bytes:
+    """Random, so that nothing on the way can compress it."""
+    return random.Random(0).randbytes(size)
+
+
+@cache
+def dkim_key() -> str:
+    key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+    return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
 
 
 def address(number: int) -> str:

@@ -24,7 +24,7 @@ class Journal:
         self._arrivals = arrivals
         self._sample: Path | None = sample
 
-    def record(self, recipients: list[bytes], data: bytes) -> None:
+    def record(self, recipients: list[bytes], data: bytearray) -> None:
         """`data` begins with the line end of the DATA command."""
         if self._sample:
             self._sample.write_bytes(data[2:].replace(b"\r\n..", b"\r\n."))
@@ -43,7 +43,9 @@ class Session(asyncio.Protocol):
         self._delay = delay
         self._tls_to_come = tls
         self._handshake: asyncio.Task[None] | None = None
-        self._buffer = b""
+        self._buffer = bytearray()
+        # How much of a mail is known not to hold its end, so that a large one is searched only once.
+        self._searched = 0
         self._recipients: list[bytes] | None = None  # None outside a transaction.
         self._in_data = False
         self._quitting = False
@@ -58,21 +60,23 @@ class Session(asyncio.Protocol):
         replies = []
         while not self._handshake:
             if self._in_data:
-                mail, end, rest = self._buffer.partition(_END_OF_DATA)
-                if not end:
+                length = self._buffer.find(_END_OF_DATA, self._searched)
+                if length < 0:
+                    self._searched = max(0, len(self._buffer) - len(_END_OF_DATA))
                     break
-                self._buffer = rest
-                replies.append(self._accept(mail))
+                replies.append(self._accept(self._buffer[:length]))
+                del self._buffer[: length + len(_END_OF_DATA)]
+                self._searched = 0
             else:
                 line, end, rest = self._buffer.partition(b"\r\n")
                 if not end:
                     break
                 self._buffer = rest
-                replies.append(self._answer(line))
+                replies.append(self._answer(bytes(line)))
         if batch := b"".join(replies):
             self._reply(batch)
 
-    def _accept(self, mail: bytes) -> bytes:
+    def _accept(self, mail: bytearray) -> bytes:
         self._journal.record(self._recipients or [], mail)
         self._in_data, self._recipients = False, None
         return _OK
@@ -87,7 +91,7 @@ class Session(asyncio.Protocol):
                 self._recipients.append(line.partition(b"<")[2].rpartition(b">")[0])
             case b"DATA" if self._recipients:
                 self._in_data = True
-                self._buffer = b"\r\n" + self._buffer  # So that an empty mail ends like any other.
+                self._buffer[:0] = b"\r\n"  # So that an empty mail ends like any other.
                 return b"354 Go ahead\r\n"
             case b"MAIL" | b"RCPT" | b"DATA":
                 return _OUT_OF_ORDER

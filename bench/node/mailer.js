@@ -1,6 +1,7 @@
 // What both workers share: a duplicate check, Handlebars, and a Nodemailer pool at its fastest.
 // A fault ends the process, and with it the lap.
 
+import { createPrivateKey } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { connect } from "node:net";
 
@@ -18,6 +19,8 @@ const html = Handlebars.compile(settings.template.html);
 
 const transport = nodemailer.createTransport({
   ...settings.smtp,
+  // Given as text, the key would be parsed again for each mail.
+  dkim: settings.dkim && { ...settings.dkim, privateKey: createPrivateKey(settings.dkim.privateKey) },
   pool: true,
   maxConnections: settings.connections,
   maxMessages: Infinity,
@@ -34,7 +37,7 @@ const CLAIM = {
 };
 const MARK_SENT = { name: "mark-sent", text: "UPDATE deliveries SET sent_at = now() WHERE key = $1" };
 
-export async function sendOnce(key, to, variables) {
+export async function sendOnce(key, to, variables, attachments) {
   const claimed = await database.query({ ...CLAIM, values: [key] });
   if (claimed.rowCount === 0) return;
   await transport.sendMail({
@@ -43,6 +46,7 @@ export async function sendOnce(key, to, variables) {
     subject: subject(variables),
     text: text(variables),
     html: html(variables),
+    attachments,
     textEncoding: "base64", // Cheaper than the quoted-printable that Nodemailer would choose.
   });
   await database.query({ ...MARK_SENT, values: [key] });

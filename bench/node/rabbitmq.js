@@ -31,7 +31,12 @@ await channel.consume("notification.send-email", async (message) => {
   const request = JSON.parse(message.content);
   const { messageId } = message.properties;
   const to = { name: request.RecipientName, address: request.RecipientEmail };
-  await sendOnce(`${request.ServiceName}:${messageId}`, to, request.Variables);
+  const attachments = request.Attachments?.map(({ FileName, ContentType, Content }) => ({
+    filename: FileName,
+    contentType: ContentType,
+    content: Buffer.from(Content, "base64"),
+  }));
+  await sendOnce(`${request.ServiceName}:${messageId}`, to, request.Variables, attachments);
   if (request.CorrelationContext.ReplyTo) publishResult(request, messageId);
   channel.ack(message);
 });
