@@ -7,6 +7,7 @@ from itertools import islice
 
 from adapters.outbound.rendering.limits import MAX_TEMPLATE_CHARACTERS
 from adapters.outbound.rendering.markup import ATTRIBUTE, TAG
+from adapters.outbound.rendering.parts import Source
 from adapters.outbound.rendering.rewriting import ALL_VARIABLES
 from domain.templates import Template, TemplateProblem
 
@@ -24,11 +25,9 @@ def missing_parts(template: Template) -> Iterator[TemplateProblem]:
         yield TemplateProblem("html", "the mail has no body: write an HTML part, a text part or both")
 
 
-def unworkable_names(template: Template) -> Iterator[TemplateProblem]:
-    sources = (
-        source[:MAX_TEMPLATE_CHARACTERS] for source in (template.subject, template.html, template.text) if source
-    )
-    tags = (tag for source in sources for tag in _JINJA_TAG.findall(source) if not tag.startswith("{#"))
+def unworkable_names(template: Template, sources: list[Source]) -> Iterator[TemplateProblem]:
+    texts = (source.text[:MAX_TEMPLATE_CHARACTERS] for source in sources)
+    tags = (tag for text in texts for tag in _JINJA_TAG.findall(text) if not tag.startswith("{#"))
     code = " ".join(_STRING.sub("", tag) for tag in tags)
     for part, names in (("required", template.required), ("optional", template.optional)):
         if len(names) > _MAX_DECLARED:
@@ -58,11 +57,13 @@ def _is_misspelt(name: str, code: str) -> bool:
     return name in code and re.search(rf"(?<![\w.]){re.escape(name)}(?!\w)", code) is not None
 
 
-def unquoted_values(html: str) -> Iterator[TemplateProblem]:
+def unquoted_values(source: Source) -> Iterator[TemplateProblem]:
     """Escaping leaves spaces alone, so a value in an attribute without quotes could add attributes of its own."""
+    if source.part != "html":
+        return
     outline = _JINJA_TAG.sub(
         lambda tag: (_PRINTED if tag[0].startswith("{{") else "") + "\n" * tag[0].count("\n"),
-        html[:MAX_TEMPLATE_CHARACTERS],
+        source.text[:MAX_TEMPLATE_CHARACTERS],
     )
     bare = (
         attribute
@@ -74,4 +75,4 @@ def unquoted_values(html: str) -> Iterator[TemplateProblem]:
     for attribute in islice(bare, 50):
         name = attribute["name"].replace(_PRINTED, "…")
         line = outline.count("\n", 0, attribute.start()) + 1
-        yield TemplateProblem("html", f'the value of `{name}` needs quotes: write {name}="{{{{ … }}}}"', line)
+        yield source.problem(f'the value of `{name}` needs quotes: write {name}="{{{{ … }}}}"', line)

@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 
 from adapters.outbound.rendering.formatting import percent_format
 from adapters.outbound.rendering.limits import TemplateFaultError, checked_width, spend, spend_on
+from adapters.outbound.rendering.localising import LOCAL_FILTERS
 from adapters.outbound.rendering.operators import calculate, checked_number, compare, size_of
 from adapters.outbound.rendering.values import ABSENT, Missing, as_items, as_text, given, has_no_value, joined
 
@@ -208,6 +209,7 @@ FILTERS: dict[str, Function] = {
     "join": metered(_join, _items),
     "map": metered(_map, _items),
     "sum": metered(_sum, _items),
+    **{name: metered(function, _whole) for name, function in LOCAL_FILTERS.items()},
 }
 
 

@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from adapters.outbound.rendering import text_layout as marks
-from adapters.outbound.rendering.markup import TAG_BODY, attributes_of, unquoted
+from adapters.outbound.rendering.markup import TAG_BODY, VOID, attributes_of, unquoted
 
 _MAX_REMEMBERED = 1_000
 _TOKEN = re.compile(
@@ -20,7 +20,6 @@ _NO_HEIGHT = {"max-height:0", "max-height:0px"}
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
 _NOT_TEXT = {name: re.compile(rf"</{name}\s*>", re.IGNORECASE) for name in ("script", "style", "title")}
 _COMMENT_END = re.compile("-->")
-_VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 _PARAGRAPHS = ("p", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "table", "dl", "hr", "figure", "address")
 _LINES = ("div", "center", "section", "article", "header", "footer", "main", "nav", "aside", "dt", "dd", "caption")
 _CLOSING = {
@@ -156,7 +155,7 @@ def _tag(state: _State, name: str, body: str, *, is_end: bool) -> tuple[str, _St
         return _CLOSING.get(name, ""), state
     attributes = {each["name"].lower(): unquoted(each["value"] or "") for each in reversed(attributes_of(body))}
     if attributes and _is_hidden(attributes):
-        return "", state if name in _VOID else state._replace(hidden=name)
+        return "", state if name in VOID else state._replace(hidden=name)
     if name == "a":
         # In an attribute, "&copy=2" is not an entity.
         address = _BARE_AMPERSAND.sub("&amp;", attributes.get("href", "").strip())

@@ -10,6 +10,7 @@ TAG_BODY = r"""(?:[^>=]+|=\s*(?:"[^"]*"|'[^']*'|(?=[^"'\s])|\Z))*"""
 # Matches once it has begun, closed or not, so that a search never starts over.
 TAG = re.compile(rf"<[a-zA-Z][^\s/>]*(?P<body>{TAG_BODY})")
 ATTRIBUTE = re.compile(r"""(?P<name>[^\s/>=]+)(?:\s*=\s*(?P<value>"[^"]*"|'[^']*'|[^\s>]*))?""")
+VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 
 
 def attributes_of(tag: str) -> list[re.Match[str]]:

@@ -1,10 +1,13 @@
 """One part of a template (subject, HTML or text), compiled and ready to run."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import islice
 from traceback import walk_tb
+from typing import NamedTuple
 
 import jinja2
+from jinja2 import nodes
 
 from adapters.outbound.rendering import sandbox
 from adapters.outbound.rendering.limits import (
@@ -30,10 +33,37 @@ _KINDS: dict[type[Exception], str] = {
 _SYNTAX_FIXES = {"Missing end of comment tag": "close it with `#}` or, in CSS, put a space between `{` and `#`"}
 
 
+class Origin(NamedTuple):
+    """From `line` on, a source's lines are those of a layout, or of the template itself, from `own_line` on."""
+
+    line: int
+    layout: str | None
+    own_line: int
+
+    def problem(self, part: str, message: str, own_line: int | None) -> TemplateProblem:
+        if self.layout is None:
+            return TemplateProblem(part, message, own_line)
+        # The line goes in the message, since an editor would look for `line` in the template.
+        return TemplateProblem("layout", f"`{self.layout}`, {TemplateProblem(part, message, own_line)}")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    part: str
+    text: str
+    origins: tuple[Origin, ...] = (Origin(1, None, 1),)
+
+    def problem(self, message: str, line: int | None = None) -> TemplateProblem:
+        if line is None:
+            origin = self.origins[0] if len(self.origins) == 1 else Origin(1, None, 1)
+            return origin.problem(self.part, message, None)
+        origin = self.origins[bisect_right(self.origins, line, key=lambda origin: origin.line) - 1]
+        return origin.problem(self.part, message, origin.own_line + line - origin.line)
+
+
 @dataclass(frozen=True, slots=True)
 class Part:
-    name: str
-    source: str
+    source: Source
     code: jinja2.Template
     uses_all_variables: bool
 
@@ -45,7 +75,7 @@ class Part:
         try:
             # Not `render`, which would copy the variables and join the pieces.
             pieces = list(code.root_render_func(code.new_context(variables, shared=True)))
-            limit = MAX_SUBJECT_CHARACTERS if self.name == "subject" else MAX_RENDERED_CHARACTERS
+            limit = MAX_SUBJECT_CHARACTERS if self.source.part == "subject" else MAX_RENDERED_CHARACTERS
             if sum(map(len, pieces)) > limit:
                 raise TemplateFaultError(f"the result is larger than the limit of {limit:,} characters")
         except Exception as error:
@@ -66,12 +96,13 @@ class Part:
             message = str(error)
         else:
             message = f"{_KINDS.get(type(error), 'a value cannot be used this way')} ({type(error).__name__})"
-        return failure(reason, TemplateProblem(self.name, message, lines[-1] if lines else None))
+        return failure(reason, self.source.problem(message, lines[-1] if lines else None))
 
     def _name_of(self, error: MissingVariableError) -> str:
         if error.name:
             return error.name
-        is_literal = error.key and (f'"{error.key}"' in self.source or f"'{error.key}'" in self.source)
+        text = self.source.text
+        is_literal = error.key and (f'"{error.key}"' in text or f"'{error.key}'" in text)
         return f"the attribute {error.key}" if is_literal else "an attribute"
 
 
@@ -79,33 +110,55 @@ def failure(reason: Reason, problem: TemplateProblem) -> DeliveryError:
     return DeliveryError(reason, " ".join(f"Template {problem}".split())[:500].rstrip(".") + ".")
 
 
-def compile_part(name: str, source: str) -> Part | list[TemplateProblem]:
-    if len(source) > MAX_TEMPLATE_CHARACTERS:
-        return [TemplateProblem(name, f"longer than the limit of {MAX_TEMPLATE_CHARACTERS:,} characters: shorten it")]
-    source = source.removeprefix("\ufeff")
-    environment = sandbox.HTML if name == "html" else sandbox.PLAIN
-    problems = [TemplateProblem(name, message, line) for line, message in foreign_syntax(source)]
+def faults_in(source: Source) -> list[TemplateProblem]:
+    """What can be found without generating code."""
+    parsed = _parsed(source)
+    return parsed if isinstance(parsed, list) else []
+
+
+def compile_part(source: Source) -> Part | list[TemplateProblem]:
+    if isinstance(parsed := _parsed(source), list):
+        return parsed
+    tree, uses_all_variables = parsed
+    environment = _environment(source)
     try:
-        tokens = (token for token in environment.lex(source) if token[1] != "whitespace")
+        code = environment.from_string(tree.set_environment(environment))  # type: ignore[arg-type]
+    except Exception as error:
+        return [_refusal(source, error)]
+    return Part(source, code, uses_all_variables)
+
+
+def _environment(source: Source) -> sandbox.Sandbox:
+    return sandbox.HTML if source.part == "html" else sandbox.PLAIN
+
+
+def _parsed(source: Source) -> tuple[nodes.Template, bool] | list[TemplateProblem]:
+    if len(source.text) > MAX_TEMPLATE_CHARACTERS:
+        return [source.problem(f"longer than the limit of {MAX_TEMPLATE_CHARACTERS:,} characters: shorten it")]
+    text = source.text.removeprefix("\ufeff")
+    environment = _environment(source)
+    problems = [source.problem(message, line) for line, message in foreign_syntax(text)]
+    try:
+        tokens = (token for token in environment.lex(text) if token[1] != "whitespace")
         if next(islice(tokens, MAX_TEMPLATE_TOKENS, None), None):
             message = f"more than the limit of {MAX_TEMPLATE_TOKENS:,} Jinja2 words and signs: use a loop for repeats"
-            return [TemplateProblem(name, message)]
-        tree = environment.parse(source)
+            return [source.problem(message)]
+        tree = environment.parse(text)
         rewriter = Rewriter(tree)
         rewriter.visit(tree)
-        problems += [TemplateProblem(name, message, line) for line, message in sorted(rewriter.faults)]
-        if not problems:
-            code = environment.from_string(tree.set_environment(environment))  # type: ignore[arg-type]
-            return Part(name, source, code, rewriter.uses_all_variables)
-    except jinja2.TemplateSyntaxError as error:
+    except Exception as error:
+        # After foreign syntax, the parser's complaint is about the same thing and less helpful.
+        return problems or [_refusal(source, error)]
+    problems += [source.problem(message, line) for line, message in sorted(rewriter.faults)]
+    return problems or (tree, rewriter.uses_all_variables)
+
+
+def _refusal(source: Source, error: Exception) -> TemplateProblem:
+    if isinstance(error, jinja2.TemplateSyntaxError):
         fix = _SYNTAX_FIXES.get(
             error.message or "", "correct it, or put text that is not Jinja2 in {% raw %}…{% endraw %}"
         )
-        message = f"syntax error: {(error.message or '').rstrip('.')}: {fix}"
-        # After foreign syntax, the parser's complaint is about the same thing and less helpful.
-        return problems or [TemplateProblem(name, message, error.lineno)]
-    except Exception as error:
-        # Python's own compiler has limits, such as twenty nested loops.
-        message = f"cannot be compiled ({type(error).__name__}): nest less deeply, and give each argument only once"
-        problems.append(TemplateProblem(name, message))
-    return problems
+        return source.problem(f"syntax error: {(error.message or '').rstrip('.')}: {fix}", error.lineno)
+    # Python's own compiler has limits, such as twenty nested loops.
+    kind = type(error).__name__
+    return source.problem(f"cannot be compiled ({kind}): nest less deeply, and give each argument only once")

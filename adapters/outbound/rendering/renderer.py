@@ -2,17 +2,19 @@
 
 import re
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from threading import Lock
 
 from markupsafe import Markup, escape
 
+from adapters.outbound.rendering.compiling import Compiled, problems_of_layout
 from adapters.outbound.rendering.declarations import missing_parts, unquoted_values, unworkable_names
 from adapters.outbound.rendering.html_reader import HtmlReader
 from adapters.outbound.rendering.limits import METER, Meter, spend
 from adapters.outbound.rendering.links import may_make_a_dangerous_link, without_dangerous_links
-from adapters.outbound.rendering.parts import Part, compile_part, failure
+from adapters.outbound.rendering.localising import LANGUAGE
+from adapters.outbound.rendering.parts import Part, failure
 from adapters.outbound.rendering.values import ABSENT
 from domain.failures import Reason
 from domain.footers import Footer
@@ -27,42 +29,26 @@ _FOOTER_STYLE = (
 )
 
 
-class _Compiled:
-    __slots__ = ("characters", "parts", "problems", "reader")
-
-    def __init__(self, template: Template) -> None:
-        self.parts: dict[str, Part] = {}
-        self.problems: list[TemplateProblem] = []
-        self.reader = HtmlReader()
-        self.characters = 0
-        for name, source in _sources(template):
-            self.characters += len(source)
-            part = compile_part(name, source)
-            if isinstance(part, Part):
-                self.parts[name] = part
-            else:
-                self.problems += part
-
-
 class JinjaRenderer:
     """Safe to share between threads. It keeps the most recently used templates compiled, broken ones included."""
 
     def __init__(self, *, max_templates: int = 4_096, max_characters: int = 64_000_000) -> None:
         self._max_templates = max_templates
         self._room = max_characters
-        self._cache: OrderedDict[tuple[str, str | None, str | None], _Compiled] = OrderedDict()
+        self._cache: OrderedDict[tuple[object, ...], Compiled] = OrderedDict()
         self._lock = Lock()
 
     def render(
         self, template: Template, variables: Mapping[str, object], footer: Footer | None, layouts: Layouts = NO_LAYOUTS
     ) -> Rendered:
-        compiled = self._compiled(template)
+        compiled = self._compiled(template, layouts)
         if compiled.problems:
             raise failure(Reason.TEMPLATE_ERROR, compiled.problems[0])
         parts = compiled.parts
         scope: dict[str, object] = dict.fromkeys(template.optional, ABSENT)
         scope.update(variables)
         METER.set(Meter())
+        LANGUAGE.set(template.language)
         subject = _one_line("".join(parts["subject"].run(scope)))
         text = "".join(parts["text"].run(scope)) if "text" in parts else ""
         html = None
@@ -70,44 +56,43 @@ class JinjaRenderer:
             html, derived = _html(parts["html"], scope, None if "text" in parts else compiled.reader)
             text = text or derived
         if footer is not None:
-            text = f"{text.rstrip()}\n\n-- \n{footer.text}\n"
-            html = html if html is None else _with_footer(html, footer.text)
+            lines = "\n".join(filter(None, (footer.text, footer.unsubscribe_url, footer.postal_address)))
+            text = f"{text.rstrip()}\n\n-- \n{lines}\n"
+            html = html if html is None else _with_footer(html, footer)
         return Rendered(subject, text, html)
 
     def problems(self, template: Template, layouts: Layouts = NO_LAYOUTS) -> list[TemplateProblem]:
-        return [
+        compiled = self._compiled(template, layouts)
+        problems = [
             *missing_parts(template),
-            *self._compiled(template).problems,
-            *unquoted_values(template.html or ""),
-            *unworkable_names(template),
+            *compiled.problems,
+            *(problem for source in compiled.sources for problem in unquoted_values(source)),
+            *unworkable_names(template, compiled.sources),
         ]
+        # A partial that is included twice has its faults once.
+        return list(dict.fromkeys(problems))
 
     def layout_problems(self, layout: Layout, layouts: Layouts) -> list[TemplateProblem]:
-        return self.problems(Template(layout.service, layout.key, "en", "Layout", layout.html, layout.text), layouts)
+        return problems_of_layout(layout, layouts)
 
-    def _compiled(self, template: Template) -> _Compiled:
+    def _compiled(self, template: Template, layouts: Layouts) -> Compiled:
         # Keyed by content, so an unsaved edit is never mistaken for another. A string keeps its hash, so a
         # template is hashed once however many mails it makes.
-        key = (template.subject, template.html, template.text)
+        key = (template.subject, template.html, template.text, template.service, template.layout, template.inline_css)
         with self._lock:
-            if (compiled := self._cache.get(key)) is not None:
+            compiled = self._cache.get(key)
+            if compiled is not None and (not compiled.consulted or compiled.is_current(layouts)):
                 self._cache.move_to_end(key)
                 return compiled
-        compiled = _Compiled(template)
+        compiled = Compiled(template, layouts)
         with self._lock:
-            if self._cache.setdefault(key, compiled) is compiled:
-                self._room -= compiled.characters
+            if (outdated := self._cache.pop(key, None)) is not None:
+                self._room += outdated.characters
+            self._cache[key] = compiled
+            self._room -= compiled.characters
             while self._room < 0 or len(self._cache) > self._max_templates:
                 self._room += self._cache.popitem(last=False)[1].characters
         return compiled
-
-
-def _sources(template: Template) -> Iterator[tuple[str, str]]:
-    yield "subject", template.subject
-    # A form or a file gives a blank part where it means none.
-    for name, source in (("html", template.html), ("text", template.text)):
-        if source and not source.isspace():
-            yield name, source
 
 
 def _html(part: Part, variables: dict[str, object], reader: HtmlReader | None) -> tuple[str, str]:
@@ -132,13 +117,18 @@ def _one_line(subject: str) -> str:
     return " ".join(filter(None, map(str.strip, _LINE_BREAKERS.split(subject))))
 
 
-def _with_footer(html: str, footer: str) -> str:
+def _with_footer(html: str, footer: Footer) -> str:
     before = _UP_TO_BODY_END.match(html) or _UP_TO_HTML_END.match(html)
     end = before.end() - 1 if before else len(html)
-    return f"{html[:end]}{_footer_html(footer)}{html[end:]}"
+    lines = [_as_html(footer.text)]
+    if footer.unsubscribe_url:
+        # It is each mail's own, so it stays out of the cache.
+        lines.append(f'<a href="{escape(footer.unsubscribe_url)}" style="color:inherit">Unsubscribe</a>')
+    if footer.postal_address:
+        lines.append(_as_html(footer.postal_address))
+    return f'{html[:end]}<div style="{_FOOTER_STYLE}">{"<br>".join(lines)}</div>\n{html[end:]}'
 
 
 @lru_cache(maxsize=256)
-def _footer_html(text: str) -> str:
-    lines = "<br>".join(map(escape, text.splitlines()))
-    return f'<div style="{_FOOTER_STYLE}">{lines}</div>\n'
+def _as_html(text: str) -> str:
+    return "<br>".join(map(escape, text.splitlines()))

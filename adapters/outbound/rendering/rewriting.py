@@ -14,12 +14,13 @@ from adapters.outbound.rendering.sandbox import guard_name
 # Holds every variable by name, for those that are not identifiers.
 ALL_VARIABLES = "variables"
 
-_STANDS_ALONE = "is not available: a template stands alone, so paste the other one's content here"
+_SHARING = 'is not available: share markup with the template\'s `layout`, or with {% include "key" %}'
 _REFUSED: dict[type[nodes.Node], str] = {
-    nodes.Extends: f"{{% extends %}} {_STANDS_ALONE}",
-    nodes.Include: f"{{% include %}} {_STANDS_ALONE}",
-    nodes.Import: f"{{% import %}} {_STANDS_ALONE}",
-    nodes.FromImport: f"{{% from … import %}} {_STANDS_ALONE}",
+    nodes.Extends: f"{{% extends %}} {_SHARING}",
+    # Those that can work were replaced by their partials before parsing.
+    nodes.Include: '{% include %} takes one key in quotes and nothing else, and not in a subject: {% include "key" %}',
+    nodes.Import: f"{{% import %}} {_SHARING}",
+    nodes.FromImport: f"{{% from … import %}} {_SHARING}",
     nodes.ScopedEvalContextModifier: "{% autoescape %} is not available: mark a value that is already HTML with |safe",
 }
 # It is not an identifier in any template, since Jinja2 reads it as a constant.
@@ -78,6 +79,9 @@ class Rewriter(NodeTransformer):
                 _charge_each_run(node, node.body, node.else_)
             case nodes.Macro():
                 _charge_each_run(node, node.body, node.defaults)
+            case nodes.Block():
+                # Nothing overrides a block, and a layout and its template may both have one of the same name.
+                return nodes.Scope(node.body, lineno=node.lineno)
             case nodes.FilterBlock():
                 # Jinja2 would take the filter's result for HTML, whatever it is.
                 capture, filtered = _captured(node, node.filter)

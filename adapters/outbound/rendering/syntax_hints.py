@@ -56,4 +56,4 @@ def _spelling(match: re.Match[str]) -> str:
             return "write `{% endif %}` or `{% endfor %}`"
         case ("!", _):
             return "write `{# a comment #}`"
-    return "a template stands alone, so paste the partial's content here"
+    return f'write `{{% include "{first}" %}}`, and save the partial as a layout'

@@ -2,7 +2,7 @@ import pytest
 
 from adapters.outbound.rendering.renderer import JinjaRenderer
 from domain.failures import DeliveryError
-from domain.templates import Template
+from domain.templates import NO_LAYOUTS, Template
 
 
 @pytest.fixture
@@ -12,8 +12,8 @@ def renderer():
 
 @pytest.fixture
 def render(renderer):
-    def run(variables=None, *, footer=None, subject="Subject", **fields):
-        return renderer.render(Template("Shop", "Key", "en", subject, **fields), variables or {}, footer)
+    def run(variables=None, *, footer=None, subject="Subject", language="en", layouts=NO_LAYOUTS, **fields):
+        return renderer.render(Template("Shop", "Key", language, subject, **fields), variables or {}, footer, layouts)
 
     return run
 

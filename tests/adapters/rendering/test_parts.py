@@ -1,6 +1,6 @@
 import pytest
 
-from adapters.outbound.rendering import renderer as renderer_module
+from adapters.outbound.rendering import compiling
 from adapters.outbound.rendering.renderer import JinjaRenderer
 from domain.footers import Footer
 from domain.templates import Template
@@ -88,6 +88,23 @@ def test_the_footer_ends_both_parts(render, ending):
     assert mail.html.endswith(f">Bye &lt;now&gt; &amp; {{{{ x }}}}</div>\n{ending}")
 
 
+def test_the_footer_gives_each_mail_its_own_link_and_then_the_postal_address(render):
+    for token in "ab":
+        url = f"https://example.com/u?t={token}&v=1"
+        mail = render(html="<p>Hi</p>", footer=Footer("Bye", url, "A & B\n1 High St"))
+
+        assert mail.text == f"Hi\n\n-- \nBye\n{url}\nA & B\n1 High St\n"
+        assert f'Bye<br><a href="https://example.com/u?t={token}&amp;v=1"' in mail.html
+        assert mail.html.endswith(">Unsubscribe</a><br>A &amp; B<br>1 High St</div>\n")
+
+
+def test_a_digest_loops_over_events_that_lack_some_keys(render):
+    events = [{"title": "a", "url": "/a"}, {"title": "b"}] * 100
+    source = "{% for e in events %}{{ e.title }}{% if e.url %} {{ e.url }}{% endif %};{% endfor %}"
+
+    assert render({"events": events}, html=source).html == "a /a;b;" * 100
+
+
 def test_a_blank_part_counts_as_none(render):
     assert render(html=" \n", text="Hi").html is None
     assert render(html="<p>Hi</p>", text="").text == "Hi\n"
@@ -99,10 +116,8 @@ def test_unsaved_edits_of_one_template_are_not_mistaken_for_each_other(render):
 
 @pytest.mark.parametrize("bound", [{"max_templates": 2}, {"max_characters": 5}])
 def test_the_cache_drops_the_least_recently_used_template(monkeypatch, bound):
-    compiled, compile_part = [], renderer_module.compile_part
-    monkeypatch.setattr(
-        renderer_module, "compile_part", lambda name, source: compiled.append(source) or compile_part(name, source)
-    )
+    compiled, compile_part = [], compiling.compile_part
+    monkeypatch.setattr(compiling, "compile_part", lambda source: compiled.append(source.text) or compile_part(source))
     renderer = JinjaRenderer(**bound)
 
     for text in "abacab":
