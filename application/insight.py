@@ -48,9 +48,13 @@ class WorkerReport:
 
 @dataclass(frozen=True, slots=True)
 class Backlog:
+    # Due now.
     waiting: int
     in_flight: int
+    # Of those that are due. For one that was replayed or scheduled, the wait begins then.
     oldest_received_at: float | None
+    # Not yet due: scheduled, paused, gathering for a digest, or between two attempts.
+    later: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +75,7 @@ class Insight(Protocol):
     async def tallies(self, since: float, service: str | None = None) -> dict[tuple[int, Status], int]:
         """How many deliveries ended in each hour. A worker that crashes takes up to two seconds' worth with it."""
 
-    async def backlog(self) -> Backlog: ...
+    async def backlog(self, now: float | None = None) -> Backlog: ...
 
     async def failures(self, service: str | None = None) -> list[FailureGroup]:
         """The failed and the rejected by reason, the largest group first. Each state's newest `MOST_COUNTED`."""

@@ -1,17 +1,19 @@
 """The overview's figures."""
 
+import time
 from collections.abc import Mapping
 
 import msgspec
-from sqlalchemy import Connection, delete, func, select, union_all
+from sqlalchemy import Connection, and_, case, delete, func, select, union_all
 
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.searching import IN_FLIGHT, not_sent
-from adapters.outbound.database.sql import insert_into
+from adapters.outbound.database.sql import distinct_values, insert_into, one_of
 from adapters.outbound.database.tables import deliveries, tallies, worker_reports
 from application.insight import HOUR, MOST_COUNTED, Backlog, FailureGroup, TallyKey, WorkerReport
 from domain.deliveries import UNSUCCESSFUL, Status
 from domain.failures import Reason
+from domain.templates import Priority
 
 _row = deliveries.c
 
@@ -50,12 +52,19 @@ class SqlInsight:
         rows = await self._database.rows(query if service is None else query.where(tallies.c.service == service))
         return {(hour, Status(status)): int(count) for hour, status, count in rows}
 
-    async def backlog(self) -> Backlog:
-        oldest = select(_row.received_at).where(not_sent(Status.PENDING)).order_by(_row.received_at)
-        waiting = oldest.limit(MOST_COUNTED).subquery()
-        [(count, since)] = await self._database.rows(select(func.count(), func.min(waiting.c.received_at)))
+    async def backlog(self, now: float | None = None) -> Backlog:
+        now = now or time.time()
+        services = select(distinct_values(_row.service, _row.due_at.is_not(None)).c.value)
+        names = [name for (name,) in await self._database.rows(services) if name is not None]
+        # Every leading column of the queue's index is given, so each half is read without passing over the other.
+        queued = and_(one_of(self._database.dialect, _row.service, names), _row.priority.in_(list(map(str, Priority))))
+        since = case((_row.aged_from > _row.started_at, _row.aged_from), else_=_row.started_at).label("since")
+        due = select(since).where(queued, _row.due_at <= now).limit(MOST_COUNTED).subquery()
+        later = select(_row.due_at).where(queued, _row.due_at > now).limit(MOST_COUNTED).subquery()
+        [(waiting, oldest)] = await self._database.rows(select(func.count(), func.min(due.c.since)))
+        [(not_yet,)] = await self._database.rows(select(func.count()).select_from(later))
         [(in_flight,)] = await self._database.rows(select(func.count()).where(IN_FLIGHT))
-        return Backlog(count, in_flight, since)
+        return Backlog(waiting, in_flight, oldest, not_yet)
 
     async def failures(self, service: str | None = None) -> list[FailureGroup]:
         newest = select(_row.reason, _row.received_at).order_by(_row.received_at.desc()).limit(MOST_COUNTED)

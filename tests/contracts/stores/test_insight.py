@@ -27,6 +27,6 @@ async def test_the_backlog_and_the_failures_are_counted_apart(stores):
     for number in range(3):
         await stores.accept(a_letter(f"k-{number}"), claim=number == 0, now=NOW + number)
 
-    assert await insight.backlog() == Backlog(waiting=2, in_flight=1, oldest_received_at=NOW + 1)
+    assert await insight.backlog(NOW + 1) == Backlog(waiting=1, in_flight=1, oldest_received_at=NOW + 1, later=1)
     assert await insight.failures() == [FailureGroup(Reason.RECIPIENT_REFUSED, 2, NOW)]
     assert await insight.failures("Other") == []

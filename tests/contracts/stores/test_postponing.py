@@ -1,0 +1,124 @@
+import asyncio
+from dataclasses import replace
+
+from application.records import Arrival, Fence
+from domain.copies import Meaning
+from domain.deliveries import POSTPONED, Status
+from domain.failures import Reason
+from domain.mail import Attachment
+from domain.retries import PARK, SENT
+from domain.templates import Priority
+from tests.support.ledger import FAILED, FENCE, NOW, a_letter, an_event
+
+LATER = NOW + 60
+
+
+async def claimed(stores, limit=9, now=LATER, service="Shop", fence=FENCE):
+    return await stores.ledger.claim_due(service, limit, fence, now)
+
+
+async def digesting(stores, count, user_id="u-1"):
+    events = [an_event(f"{user_id}:{n}", entry_id=f"5-{n}", user_id=user_id, variables={"n": n}) for n in range(count)]
+    arrivals = [Arrival(event, wait=(LATER, Reason.DIGESTING), postponed=True, digests=True) for event in events]
+    return [receipt.delivery_id for receipt in await stores.ledger.accept(arrivals, None, NOW)]
+
+
+async def test_urgent_mail_goes_first_but_never_before_it_is_due(stores):
+    arrivals = [Arrival(a_letter(priority), priority=priority) for priority in reversed(Priority)]
+    arrivals.append(Arrival(a_letter("not yet"), priority=Priority.URGENT, wait=(LATER + 1, Reason.SCHEDULED)))
+    await stores.ledger.accept(arrivals, None, NOW)
+
+    order = [claim.request.key for _ in range(4) for claim in await claimed(stores, 1)]
+
+    assert order == ["urgent", "normal", "bulk"]
+    assert [await stores.ledger.due_services(now) for now in (LATER, LATER + 1)] == [[], ["Shop"]]
+
+
+async def test_every_copy_of_a_postponed_mail_is_settled_at_once_and_owed_its_own_result(stores):
+    first = a_letter(reply_to="first")
+    [receipt] = await stores.ledger.accept([Arrival(first, wait=(LATER, Reason.SCHEDULED), postponed=True)], None, NOW)
+    copy = await stores.accept(a_letter(reply_to="second"))
+    assert (receipt.outcome.ending, copy.meaning, copy.outcome.ending) == (POSTPONED, Meaning.JOIN, POSTPONED)
+
+    [claim] = await claimed(stores)
+    await stores.settle(claim, SENT)
+
+    assert claim.aged_from == LATER
+    assert [result.origin.reply_to for result in await stores.ledger.take_owed_results(9)] == ["first", "second"]
+
+
+async def test_parked_mail_waits_until_its_own_template_is_resumed(stores):
+    for template in ("News", "Offers"):
+        receipt = await stores.accept(a_letter(template, template=template), claim=True)
+        await stores.settle(receipt.claim, PARK)
+    assert await claimed(stores) == []
+    assert [outcome.ending for outcome in await stores.ledger.outcomes([receipt.delivery_id])] == [POSTPONED]
+
+    assert await stores.ledger.unpark(lambda _service, template: template == "Offers") == 1
+
+    assert [(claim.request.key, claim.attempts_spent) for claim in await claimed(stores)] == [("News", 0)]
+
+
+async def test_only_a_mail_marked_as_leaving_may_have_left_after_a_crash(stores):
+    leaving, waiting = [(await stores.accept(a_letter(key), claim=True)).claim for key in ("leaving", "waiting")]
+    outdated = replace(waiting, fence=Fence("other", 1))
+    assert await stores.ledger.mark_leaving([leaving, outdated]) == [True, False]
+
+    await stores.leases.recover(NOW)
+
+    assert {each.request.key: each.may_have_left for each in await claimed(stores)} == {
+        "leaving": True,
+        "waiting": False,
+    }
+
+
+async def test_events_claimed_together_still_make_one_digest_that_all_end_with(stores):
+    ids, [other] = await digesting(stores, 12), await digesting(stores, 1, "u-2")
+    claims = [claim for claim in await claimed(stores, 99, service="thejob") if claim.delivery_id != other]
+
+    gathered = await asyncio.gather(*(stores.ledger.gather(claim, 200) for claim in claims))
+
+    [(leader, events)] = [(claim, events) for claim, events in zip(claims, gathered, strict=True) if events]
+    assert events == [{"n": n} for n in range(12)]
+    assert await stores.settle(leader, SENT, recipient="ada@example.com")
+    assert {(each.status, each.recipient) for each in [await stores.delivery(id_) for id_ in ids]} == {
+        (Status.SENT, "ada@example.com")
+    }
+    assert (await stores.delivery(other)).status is Status.SENDING
+
+
+async def test_a_digest_keeps_its_events_across_attempts_and_the_rest_make_another(stores):
+    await digesting(stores, 5)
+    [first] = await claimed(stores, 1, service="thejob")
+    events = await stores.ledger.gather(first, 3)
+    [second] = await claimed(stores, 1, service="thejob")
+    rest = await stores.ledger.gather(second, 3)
+
+    assert await stores.ledger.gather(first, 3) == events
+    assert (len(events), sorted(event["n"] for event in events + rest)) == (3, [0, 1, 2, 3, 4])
+
+
+async def test_a_failed_digest_is_replayed_whole_and_a_cancelled_leader_frees_the_others(stores):
+    ids = await digesting(stores, 3)
+    [leader] = await claimed(stores, 1, service="thejob")
+    await stores.ledger.gather(leader, 9)
+    await stores.settle(leader, FAILED)
+    assert await stores.history.replay(ids, LATER) == 3
+
+    [leader] = await claimed(stores, 1, service="thejob")
+    assert len(await stores.ledger.gather(leader, 9)) == 3
+    await stores.ledger.release([FENCE], LATER)
+    await stores.history.cancel([leader.delivery_id], LATER)
+
+    [heir] = await claimed(stores, 1, service="thejob")
+    assert len(await stores.ledger.gather(heir, 9)) == 2
+
+
+async def test_attachments_are_content_and_are_fetched_apart(stores):
+    files = (Attachment("a.pdf", "application/pdf", bytes(range(256)) * 400),)
+    receipt = await stores.accept(replace(a_letter(), attachments=files), claim=True)
+    other = await stores.accept(replace(a_letter(), attachments=(replace(files[0], content=b"other"),)))
+
+    assert (receipt.claim.request.attachments, other.meaning) == ((), Meaning.CONFLICT)
+    assert receipt.claim.attachment_bytes > 100_000
+    assert await stores.ledger.attachments(receipt.claim) == files
