@@ -1,0 +1,79 @@
+"""What every request passes before it is routed or its body is read, so that no route can be left open."""
+
+from typing import Annotated
+
+import structlog
+from fastapi import Depends, Request
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from adapters.inbound.http_api.problems import ApiError, refused, unreadable
+from application.desk import Desk
+from application.ports import StoreUnavailableError
+from domain.access import ApiKey
+from domain.failures import DeliveryError, Reason
+from postbridge_sdk import WireError
+
+OPENAPI_PATH = "/openapi.json"
+
+log = structlog.get_logger()
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, desk: Desk) -> None:
+        self._app = app
+        self._desk = desk
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            if scope["path"] != scope["root_path"] + OPENAPI_PATH:
+                scope["auth"] = await self._authenticate(Headers(scope=scope).get("authorization", ""))
+            await self._app(scope, receive, send)
+        except Exception as error:
+            await _as_problem(error).response()(scope, receive, send)
+
+    async def _authenticate(self, authorization: str) -> ApiKey:
+        scheme, _, secret = authorization.partition(" ")
+        if scheme.lower() == "bearer":
+            if not self._desk.health.is_working("database"):
+                raise StoreUnavailableError
+            if key := await self._desk.keys.authenticate(secret.strip()):
+                return key
+        detail = "Give a working API key as `Authorization: Bearer KEY`. `postbridge keys create` makes one."
+        raise ApiError(401, "unauthenticated", detail, headers={"WWW-Authenticate": "Bearer"})
+
+
+def _as_problem(error: Exception) -> ApiError:
+    match error:
+        case ApiError():
+            return error
+        case WireError():
+            return unreadable(error)
+        case DeliveryError():
+            return refused(error.failure)
+        case StoreUnavailableError():
+            detail = "The database is unavailable. Repeat the request as it is, with the same idempotency key if any."
+            return ApiError(503, "database_unavailable", detail, headers={"Retry-After": "2"})
+    log.error("api_request_failed", exc_info=error)
+    return ApiError(500, Reason.INTERNAL_ERROR, "Postbridge failed, and has logged where.")
+
+
+async def _any_key(request: Request) -> ApiKey:
+    key: ApiKey = request.auth
+    return key
+
+
+async def _manage_key(request: Request) -> ApiKey:
+    key: ApiKey = request.auth
+    if not key.can_manage:
+        detail = "This key can only send, and read deliveries. `postbridge keys create --manage` makes one that may."
+        raise ApiError(403, "forbidden", detail)
+    return key
+
+
+AnyKey = Annotated[ApiKey, Depends(_any_key)]
+ManageKey = Annotated[ApiKey, Depends(_manage_key)]
+
+
+def actor(key: ApiKey) -> str:
+    return f"API key {key.id}"

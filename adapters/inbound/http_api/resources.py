@@ -1,0 +1,86 @@
+"""Catalog entries as the API shows and takes them.
+
+A dataclass's fields are the resource's, with three exceptions. One that is kept out of `repr` is a secret, and
+write-only. One that ends in `_env` or `_file` names something on the server, and is neither shown nor taken. One
+that takes no part in equality is the store's own.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from typing import Any
+
+from pydantic import Field
+
+from adapters.inbound.http_api.bodies import validated
+from adapters.inbound.http_api.models import Closed, model, shown_fields, written_fields
+from adapters.inbound.http_api.problems import invalid
+from domain.catalog import Entry, Identity, Route, Service
+from domain.channels import Channel
+from domain.templates import Template
+
+_SECRET = "Write-only. Left out, the stored one is kept, unless it would go somewhere else. Null removes it."
+_ECHOED = "Taken so that what was read can be written back. It changes nothing."
+
+
+class Resource:
+    """`names` are the fields that identify an entry. `destination` is whatever decides who is given its secrets."""
+
+    def __init__(
+        self, kind: type[Entry], names: tuple[str, ...], destination: Callable[[Any], dict[str, object]] = lambda _: {}
+    ) -> None:
+        self.kind = kind
+        self.noun = kind.__name__.lower()
+        self.names = names
+        self._destination = destination
+        self._secrets = [field.name for field in fields(kind) if not field.repr]
+        self._servers_own = [field.name for field in fields(kind) if field.name.endswith(("_env", "_file"))]
+        shown = shown_fields(kind, without=[*self._secrets, *self._servers_own])
+        shown |= {f"has_{secret}": (bool, ...) for secret in self._secrets}
+        stores_own = [field.name for field in fields(kind) if not field.compare]
+        self._echoed = [name for name in shown if name in (*names, *stores_own) or name[4:] in self._secrets]
+        written = written_fields(kind, without=[*self._echoed, *self._servers_own])
+        for secret in self._secrets:
+            written[secret] = (str | None, Field(None, description=_SECRET, json_schema_extra={"writeOnly": True}))
+        for name in self._echoed:
+            written[name] = (shown[name][0], Field(None, description=_ECHOED, json_schema_extra={"readOnly": True}))
+        self.shown = model(kind.__name__, shown)
+        self.written = model(f"{kind.__name__}Input", written, Closed)
+
+    def show(self, entry: Entry) -> object:
+        has = {f"has_{secret}": bool(getattr(entry, secret)) for secret in self._secrets}
+        return self.shown.model_validate({**asdict(entry), **has})
+
+    def read(self, document: dict[str, Any], identity: Identity, stored: Entry | None) -> Entry:
+        """The entry that replaces `stored`."""
+        given = validated(self.written, document).model_dump(exclude_unset=True)
+        names = dict(zip(self.names, identity[1:], strict=True))
+        if renamed := [name for name, value in names.items() if given.get(name, value) != value]:
+            raise invalid(f"{name}: differs from the path or the key's service; leave it out" for name in renamed)
+        kept = [secret for secret in self._secrets if secret not in given and getattr(stored, secret, None)]
+        # A replaced secret is no longer the one in its environment variable.
+        carried = [*kept, *(name for name in self._servers_own if name.rpartition("_")[0] not in given)]
+        values = {name: getattr(stored, name) for name in carried if stored}
+        values |= {name: value for name, value in given.items() if name not in self._echoed}
+        entry = self.kind(**values, **names)  # type: ignore[arg-type]
+        if kept:
+            before, after = self._destination(stored), self._destination(entry)
+            if moved := " and ".join(name for name in before if before[name] != after[name]):
+                raise invalid(
+                    f"{secret}: give it again, or null to remove it, since {moved} changed" for secret in kept
+                )
+        return entry
+
+
+def _relay(channel: Channel) -> dict[str, object]:
+    return {name: getattr(channel, name) for name in ("host", "port", "tls", "username")}
+
+
+def _directory(service: Service) -> dict[str, object]:
+    return {"the origin of directory_url": re.findall(r"^[^/]*//[^/?#]*", service.directory_url or "")}
+
+
+SERVICE = Resource(Service, ("name",), _directory)
+CHANNELS = Resource(Channel, ("service", "name"), _relay)
+TEMPLATES = Resource(Template, ("service", "key", "language"))
+ROUTES = Resource(Route, ("service", "event"))
