@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import logging
 import sys
+import warnings
 
 from chaos.drill import run_drill
 from chaos.faults import FAULTS
@@ -23,6 +24,7 @@ def main() -> int:
 
     # The producers' clients would report every connection that the drill cuts.
     logging.disable()
+    warnings.filterwarnings("ignore", category=RuntimeWarning, module="aio_pika")
     tallies = asyncio.run(run_drill(faults, SHORT if options.short else FULL, options.stages))
     print(table(tallies))
     return int(any(tally.breaches for tally in tallies))
