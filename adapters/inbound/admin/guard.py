@@ -69,7 +69,7 @@ class Guard:
             raise HTTPException(503, _DATABASE_AWAY)
 
         if path == LOGIN:
-            visit.secret = visit.cookie("login") or secrets.token_urlsafe(32)
+            visit.secret = visit.cookie("login") if visit.cookie("login").isalnum() else secrets.token_hex(32)
         else:
             visit.secret = visit.cookie("session")
             visit.user = await self._desk.accounts.user_of(visit.secret) if visit.secret else None

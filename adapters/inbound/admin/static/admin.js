@@ -48,6 +48,11 @@ if (one("[data-home]")) history.replaceState(null, "", one("[data-home]").datase
 
 one(".side [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 
+// On a narrow screen a row is a card, and each cell shows its column's heading.
+for (const cell of all("td:not(:first-child, :has(.actions))")) {
+  cell.dataset.label = cell.closest("table").tHead.rows[0].cells[cell.cellIndex].textContent;
+}
+
 for (const area of all(".code textarea")) {
   const gutter = Object.assign(document.createElement("pre"), { ariaHidden: "true" });
   const number = () => {

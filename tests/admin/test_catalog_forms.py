@@ -1,0 +1,201 @@
+import html
+import re
+from dataclasses import replace
+
+import pytest
+
+from domain.catalog import Route, Service, identity
+from domain.channels import Channel
+from domain.consent import Category
+from domain.templates import Template
+from tests.admin.operating import at, fields_of, words
+from tests.support.brokers import unique
+from tests.support.smtp_sink import SmtpSink, ca_file
+
+AWKWARD = "a/b ?&#%+ é 名"
+
+
+def page_of(entry, action="edit", **query):
+    kind, *names = identity(entry)
+    return at(f"/{kind}s/{action}", *names, **query)
+
+
+def saved(stack, entry):
+    return stack.app.catalog.current.get(identity(entry))
+
+
+def revisions(stack, entry):
+    return stack.call(stack.app.editor.revisions, identity(entry))
+
+
+def link(response, text):
+    return html.unescape(re.search(rf'href="([^"]*)"[^>]*>{text}</a>', response.text)[1])
+
+
+@pytest.fixture
+def template(stack):
+    template = Template("Shop", unique(), "en", "Old subject", html="<p>One</p>\n<p>Two</p>")
+    stack.apply(template)
+    return template
+
+
+@pytest.fixture
+def channel(stack, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", ca_file())
+    with SmtpSink(tls="starttls", login=("shop", "s3cret")) as sink:
+        login = {"username": "shop", "password": "s3cret", "password_env": "SMTP_PASSWORD"}
+        channel = Channel(unique(), "primary", sink.host, sink.port, "shop@example.com", **login)
+        stack.apply(channel)
+        yield channel
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        Template(AWKWARD, AWKWARD, "pt-BR", "Two\nlines ", "\n<p>a</p>\r\n<p>b</p>\r", "\nc\n", required=("a,b",)),
+        Service(AWKWARD, opt_out_text="One\nTwo", directory_url="http://127.0.0.1/{user_id}", directory_token="t"),
+        Channel(AWKWARD, AWKWARD, "127.0.0.1", 1, "a@example.com", active=False, username="u", password="p"),
+        Route(AWKWARD, AWKWARD, "other", Category.MARKETING, "news"),
+    ],
+    ids=lambda entry: type(entry).__name__,
+)
+def test_an_untouched_form_saves_no_revision(stack, admin, entry):
+    stack.apply(entry)
+
+    assert admin.edit(page_of(entry)).status_code == 303
+    assert [each.entry for each in revisions(stack, entry)] == [entry]
+
+
+def test_of_two_editors_the_second_keeps_their_text_and_sees_the_firsts(stack, admin, template):
+    first, second = admin.form(page_of(template)), admin.form(page_of(template))
+    admin.send_form(page_of(template), **{**first, "subject": "First subject"})
+
+    refused = admin.send_form(page_of(template), **{**second, "html": "<p>Second</p>\r\n"})
+
+    assert refused.status_code == 409
+    assert "grace saved revision 2" in words(refused)
+    assert "<del>Old subject</del>" in refused.text
+    assert saved(stack, template) == replace(template, subject="First subject")
+    admin.send_form(page_of(template), **fields_of(refused))
+    assert saved(stack, template) == replace(template, subject="First subject", html="<p>Second</p>\n")
+
+
+def test_text_outlives_the_removal_of_its_entry(stack, admin, template):
+    form = admin.form(page_of(template))
+    admin.send_form(page_of(template, "remove"), revision=1)
+
+    refused = admin.send_form(page_of(template), **{**form, "subject": "Mine"})
+
+    assert saved(stack, template) is None
+    admin.send_form("/admin/templates/create", **fields_of(refused))
+    assert saved(stack, template) == replace(template, subject="Mine")
+
+
+def test_creating_never_replaces_an_entry(stack, admin, template):
+    refused = admin.edit("/admin/templates/create", service="Shop", key=template.key, subject="New", text="New")
+
+    assert "there is already a template" in words(refused)
+    assert saved(stack, template) == template
+
+
+def test_a_broken_template_is_refused_with_its_line_and_its_text_kept(stack, admin, template):
+    refused = admin.edit(page_of(template), html="fine\r\n{% if %}")
+
+    assert "HTML, line 2" in words(refused)
+    assert fields_of(refused)["html"] == "fine\r\n{% if %}"
+    assert saved(stack, template) == template
+
+
+def test_a_rollback_is_a_new_revision_and_never_undoes_an_unseen_one(stack, admin, template):
+    stack.apply(replace(template, html="<p>One</p>\n<p>Three</p>"))
+
+    assert "<ins>&lt;p&gt;Three&lt;/p&gt;</ins>" in admin.get(page_of(template, "history")).text
+    assert admin.send_form(page_of(template, "rollback"), to=1, revision=1).status_code == 409
+    assert admin.send_form(page_of(template, "rollback"), to=1, revision=2).status_code == 303
+    assert (saved(stack, template), saved(stack, template).revision) == (template, 3)
+
+
+def test_a_built_in_template_can_be_overridden_and_restored(stack, admin):
+    built_in = stack.app.catalog.current.template("Shop", "job-expired", ["en"])
+    assert "Built in" in words(admin.get("/admin/templates?key=job-expired"))
+
+    admin.edit(page_of(built_in))
+    assert revisions(stack, built_in) == []
+    admin.edit(page_of(built_in), subject="Ours")
+    assert saved(stack, built_in).subject == "Ours"
+    admin.send_form(page_of(built_in, "remove"), revision=1)
+    assert saved(stack, built_in) == built_in
+
+
+def test_the_filters_survive_creating_and_editing(admin, template):
+    filtered = f"/admin/templates?service=Shop&key={template.key}"
+    listing = admin.get(filtered)
+    create, edit = link(listing, "New template"), link(listing, template.key)
+
+    assert create == filtered.replace("?", "/create?")
+    assert [link(admin.get(page), "Back") for page in (create, edit)] == [filtered, filtered]
+    assert admin.edit(edit, subject="New").headers["location"] == filtered
+    assert admin.edit(create, key=unique(), subject="New", text="New").headers["location"] == filtered
+    for unfiltered in ("/admin/templates", "/admin/templates?service=&key=+&page=1"):
+        assert link(admin.get(unfiltered), "New template") == "/admin/templates/create"
+
+
+def test_a_long_list_is_paged_and_shows_the_languages_that_are_lacking(stack, admin):
+    many = [Template("Many", f"t{number:02}", "en", "Hello", text="Hello") for number in range(60)]
+    stack.apply(*many, replace(many[0], language="de"))
+
+    first = admin.get("/admin/templates?service=many")
+    second = admin.get(link(first, "Next"))
+    lacking = admin.get("/admin/templates/languages?service=Many&key=t01")
+
+    assert [page.text.count("/admin/templates/edit") for page in (first, second)] == [50, 11]
+    assert admin.form(link(lacking, r"\+ de")).items() >= {"key": "t01", "language": "de", "text": "Hello"}.items()
+
+
+def test_a_password_is_kept_and_used_but_never_shown(stack, admin, channel):
+    form = admin.form(page_of(channel))
+    admin.edit(page_of(channel), from_name="Shop")
+    refused = admin.edit(page_of(channel), port="many", password="s3cret")
+
+    assert saved(stack, channel) == replace(channel, from_name="Shop")
+    assert "Connected and logged in" in admin.send_form(page_of(channel, "test-connection"), **form).text
+    assert "is not a whole number" in words(refused)
+    for page in (refused, admin.get(page_of(channel)), admin.get(page_of(channel, "history", revision=1))):
+        assert "s3cret" not in page.text
+
+
+@pytest.mark.parametrize("change", [{"host": "localhost"}, {"port": "1"}, {"tls": "tls"}, {"username": "other"}])
+def test_a_password_must_be_typed_again_for_another_destination(stack, admin, channel, change):
+    form = {**admin.form(page_of(channel)), **change, "to": "ada@example.com"}
+
+    for action in ("edit", "test-connection", "send-test"):
+        assert "must be typed again" in words(admin.send_form(page_of(channel, action), **form))
+    assert saved(stack, channel) == channel
+    admin.send_form(page_of(channel), **{**form, "password": "new"})
+    assert (saved(stack, channel).password, saved(stack, channel).password_env) == ("new", None)
+
+
+def test_a_directory_token_follows_a_new_path_but_not_a_new_origin(stack, admin):
+    service = Service(unique(), directory_url="http://127.0.0.1:1/{user_id}", directory_token="t0ken")
+    stack.apply(service)
+    elsewhere = "http://127.0.0.1:2/{user_id}"
+
+    admin.edit(page_of(service), directory_url="http://127.0.0.1:1/users/{user_id}")
+    assert "must be typed again" in words(admin.edit(page_of(service), directory_url=elsewhere))
+    assert saved(stack, service) == replace(service, directory_url="http://127.0.0.1:1/users/{user_id}")
+    admin.edit(page_of(service), directory_url=elsewhere, forget_secret="on")
+    assert saved(stack, service) == Service(service.name, directory_url=elsewhere)
+
+
+def test_a_channel_is_switched_off_and_on_from_the_list(stack, admin, channel):
+    admin.send_form(page_of(channel, "activate"), active="")
+    assert saved(stack, channel) == replace(channel, active=False)
+    admin.send_form(page_of(channel, "activate"), active="on")
+    assert saved(stack, channel) == channel
+
+
+def test_a_route_with_another_category_than_its_template_is_refused(stack, admin):
+    route = stack.app.catalog.current.route("Shop", "Hello")
+
+    assert "Give both the same category" in words(admin.edit(page_of(route), category="marketing"))
+    assert saved(stack, route) == route
