@@ -3,12 +3,17 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from domain.channels import Channel
 from domain.failures import DeliveryError, Reason
 from domain.mail import Mail
 from domain.relay_replies import Reply, Stage, classify
 from domain.scrubbing import scrub
+
+_QUOTES = frozenset("'\"`“”‘’")
+_PUNCTUATION = ".,:;!?()[]<>" + "".join(_QUOTES)
+_MOST_WORDS_COMPARED = 200
 
 _HEADLINES = {
     Reason.CONNECTION_LOST: "The SMTP server ended the session",
@@ -35,7 +40,10 @@ def refusal(stage: Stage, reply: Reply, channel: Channel, mail: Mail | None = No
         # An echo of "Your account is locked" must not mark the channel down.
         own_words = own_words.replace(mail.content.subject, "")
     reason = classify(stage, Reply(reply.code, own_words))
-    words = quote(reply, channel, mail, _forms_of_token(channel, token) if token else ())
+    private = [*_forms_of_token(channel, token)] if token else []
+    if mail is not None and stage is Stage.BODY:
+        private += _echoes_of_body(reply.text, mail)
+    words = quote(reply, channel, mail, private)
     return DeliveryError(reason, f"{_HEADLINES[reason]}. Its reply to {stage.value}: {words}")
 
 
@@ -61,6 +69,17 @@ def quote(reply: Reply, channel: Channel, mail: Mail | None, secrets: Sequence[s
         # Codes and order numbers are the part of a subject that matters even alone.
         private += [word.strip(".,:;!?#()") for word in subject.split() if len(word) > 3 and not word.isalpha()]
     return f"{reply.code} {scrub(reply.text, private, keep_ids=reply.code < 300)}".rstrip()
+
+
+def _echoes_of_body(reply: str, mail: Mail) -> set[str]:
+    """A content filter may quote what offended it. One short, plain word in common with the mail is only chance."""
+    body = " ".join(f"{mail.content.text} {mail.content.html or ''}".lower().split())
+    words = reply.lower().split()[:_MOST_WORDS_COMPARED]
+    bare = [word.strip(_PUNCTUATION) for word in words]
+    telling = [word for word in bare if len(word) > 9 or (len(word) > 3 and not word.isalpha())]
+    quoted = [word for whole, word in zip(words, bare, strict=True) if {whole[0], whole[-1]} & _QUOTES]
+    pairs = [f"{first} {second}".strip(_PUNCTUATION) for first, second in pairwise(words)]
+    return {each for each in (*telling, *quoted, *(pair for pair in pairs if len(pair) > 7)) if each and each in body}
 
 
 def _forms_of_token(channel: Channel, token: str) -> tuple[str, str]:
