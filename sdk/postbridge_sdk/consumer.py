@@ -13,6 +13,7 @@ from redis.exceptions import RedisError
 
 from postbridge_sdk._wire import WireError
 from postbridge_sdk.events import NOTIFY_EVENTS_STREAM, NotifyEvent, parse_entry
+from postbridge_sdk.inheriting import create_as_heir
 from postbridge_sdk.streams import (
     BEGINNING,
     ConsumerGroup,
@@ -20,6 +21,7 @@ from postbridge_sdk.streams import (
     GroupMissingError,
     check_start,
     connect,
+    predecessor_in,
     start_position,
 )
 
@@ -74,9 +76,7 @@ class Consumer:
     async def run(self) -> None:
         """Consume until `stop`. A fault at the start is raised; after that, Redis may come and go."""
         async with self._redis:
-            position = await self._group.settled_position()
-            self._position = position or await start_position(self._group, self._start)
-            await self._group.create(self._position)
+            self._position = await self._group.settled_position() or await self._create_group()
             while not self._stopping:
                 try:
                     await self._step()
@@ -87,6 +87,16 @@ class Consumer:
     def stop(self) -> None:
         """Let `run` finish the entry in hand and return. Safe to call from a signal handler or another thread."""
         self._stopping = True
+
+    async def _create_group(self) -> str:
+        if predecessor := predecessor_in(self._start):
+            after, lost = await create_as_heir(self._redis, self._group, predecessor)
+            if lost:
+                _log.error("%d entries were trimmed before group %s had finished them", lost, predecessor)
+        else:
+            after = await start_position(self._group, self._start)
+            await self._group.create(after)
+        return after
 
     async def _step(self) -> None:
         try:

@@ -160,17 +160,16 @@ def check_start(choice: str) -> str:
     return choice
 
 
+def predecessor_in(choice: str) -> str | None:
+    """The group that `after:GROUP` names, for `inheriting.create_as_heir`. None for the other choices."""
+    return check_start(choice).partition(":")[2] or None
+
+
 async def start_position(group: ConsumerGroup, choice: str) -> str:
-    """The id for `create`: `new` skips history, `all` replays it, and `after:GROUP` takes what that group has left."""
-    if check_start(choice) == "new":
-        return await group.last_entry_id()
-    if choice == "all":
-        return BEGINNING
-    predecessor = choice.removeprefix("after:")
-    position = await group.settled_position(predecessor)
-    if position is None:
-        raise StartError(f"{group.stream} has no group {predecessor!r} to start after: see XINFO GROUPS.")
-    return position
+    """The id for `create`: `new` skips history, and `all` replays it."""
+    if predecessor_in(choice):
+        raise StartError("No position stands for 'after:GROUP': use create_as_heir.")
+    return await group.last_entry_id() if choice == "new" else BEGINNING
 
 
 @contextmanager

@@ -75,6 +75,19 @@ async def test_the_start_counts_once_and_the_backlog_is_read_after_downtime(runn
     assert (seen, await pending(redis, stream)) == (["a", "b"], 0)
 
 
+async def test_a_start_after_a_group_takes_only_what_it_left(running, publish, seen, redis, stream):
+    await publish("done", "pending", "done since", "unread")
+    await redis.xgroup_create(stream, "old", "0")
+    ids = [entry_id for entry_id, _ in await redis.xrange(stream)]
+    await redis.xreadgroup("old", "worker", {stream: ">"}, count=3)
+    await redis.xack(stream, "old", ids[0], ids[2])
+
+    async with running(start="after:old", max_deliveries=1):
+        await until(lambda: "unread" in seen)
+
+    assert (seen, await pending(redis, stream)) == (["pending", "unread"], 0)
+
+
 async def test_a_start_after_a_missing_group_fails_the_run(running):
     with pytest.raises(StartError):
         async with running(start="after:nobody"):

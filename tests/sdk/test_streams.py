@@ -126,7 +126,6 @@ async def test_claiming_names_entries_trimmed_while_pending_once(group, member, 
 
 async def test_start_choices(redis, stream, group, member):
     ids = [(await redis.xadd(stream, {"n": 1}, id=entry_id)).decode() for entry_id in ("1-0", "2-0", "2-1", "3-0")]
-    await group.read(3, 0)
 
     async def first_read(name, choice):
         successor = member(group=name)
@@ -135,9 +134,6 @@ async def test_start_choices(redis, stream, group, member):
 
     assert await first_read("a", "new") == []
     assert await first_read("b", "all") == ids
-    for done in (1, 2, 3):
-        await group.ack(ids[:done])
-        assert await first_read(f"c{done}", "after:mail") == ids[done:]
 
 
 @pytest.mark.parametrize("choice", ["", "$", "after:", "after:nobody"])

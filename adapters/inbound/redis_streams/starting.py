@@ -3,9 +3,9 @@
 import structlog
 from redis.asyncio import Redis
 
-from adapters.inbound.redis_streams.inheriting import create_as_heir
 from application.ports import StreamPositions
-from postbridge_sdk.streams import BEGINNING, ConsumerGroup, StartError, start_position
+from postbridge_sdk.inheriting import create_as_heir
+from postbridge_sdk.streams import BEGINNING, ConsumerGroup, StartError, predecessor_in, start_position
 
 log = structlog.get_logger()
 
@@ -22,8 +22,10 @@ async def ensure_group(redis: Redis, group: ConsumerGroup, positions: StreamPosi
         after, why = BEGINNING, "the stream is empty"
     elif choice is None:
         raise _no_choice(group)
-    elif choice.startswith("after:"):
-        after = await create_as_heir(redis, group, choice.removeprefix("after:"))
+    elif predecessor := predecessor_in(choice):
+        after, lost = await create_as_heir(redis, group, predecessor)
+        if lost:
+            log.error("entries_trimmed_unrecorded", entries=lost, advice="Raise the producers' MAXLEN.")
         log.info("redis_group_created", group=group.group, after=after, why=_CHOSEN)
         return
     else:
