@@ -26,6 +26,8 @@ try {
   channel.sendToQueue(QUEUE, Buffer.from(JSON.stringify(request)), {
     type: "Notification.SendEmail.v1",
     messageId,
+    // In seconds. With it, time in the queue counts toward a template's max_age.
+    timestamp: Math.floor(Date.now() / 1000),
     contentType: "application/json",
     persistent: true,
   });

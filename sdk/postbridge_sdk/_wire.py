@@ -93,6 +93,11 @@ def write_json(document: Document) -> bytes:
         raise WireError("invalid_field", "A variable holds something that JSON cannot carry.") from None
 
 
+def is_absent(value: object) -> bool:
+    """Of an optional field, which serializers write as null or as an empty string."""
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
 def text(value: object, field: str) -> str:
     if type(value) is not str:
         raise WireError("invalid_field", f"{field} is missing." if value is None else f"{field} is not a string.")

@@ -9,6 +9,7 @@ import threading
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Generator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Self, TypeVar
 from uuid import uuid4
 
@@ -202,6 +203,7 @@ def _message(request: SendEmailRequest) -> aio_pika.Message:
         type=REQUEST_TYPE,
         message_id=request.message_id,
         correlation_id=request.correlation_id if fits_amqp(request.correlation_id) else None,
+        timestamp=datetime.now(UTC),
         content_type="application/json",
         delivery_mode=aio_pika.DeliveryMode.PERSISTENT,
     )

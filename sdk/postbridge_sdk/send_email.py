@@ -1,17 +1,23 @@
 """The SendEmail request that travels over RabbitMQ, and its result. Needs nothing but the standard library."""
 
-from collections.abc import Mapping
+from base64 import b64decode, b64encode
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Final
 
-from postbridge_sdk import _wire
-from postbridge_sdk._wire import Document, ParseFloat, WireError
+from postbridge_sdk import _large_bodies, _wire
+from postbridge_sdk._wire import MAX_MESSAGE_BYTES, Document, ParseFloat, WireError
+from postbridge_sdk.attachments import Attachment, DecodeBase64, FieldNames, read_attachments
+from postbridge_sdk.timing import read_expires_at, read_send_at
 
 QUEUE: Final = "notification.send-email"
 REQUEST_TYPE: Final = "Notification.SendEmail.v1"
 RESULT_TYPE: Final = "Notification.SendEmailResult.v1"
 MAX_ERROR_LENGTH: Final = 2000
+
+_ATTACHMENT_FIELDS = FieldNames("Attachments", "FileName", "ContentType", "Content", "ContentId")
+_OPTIONAL_FIELDS = frozenset({"ReplyToEmail", "SendAt", "ExpiresAt", "Attachments"})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +33,11 @@ class SendEmailRequest:
     recipient_email: str = field(repr=False)
     recipient_name: str = field(repr=False)
     variables: Mapping[str, Any] = field(repr=False)
+    # The address that the recipient's answers go to.
+    reply_to_email: str | None = field(default=None, repr=False)
+    send_at: datetime | None = None
+    expires_at: datetime | None = None
+    attachments: Sequence[Attachment] = ()
     # All but the correlation stands inside a `Data` object.
     wrapped: bool = False
 
@@ -47,15 +58,25 @@ class SendEmailResult:
 
 
 def parse_request(
-    body: bytes, *, message_type: str | None, message_id: str | None, parse_float: ParseFloat = float
+    body: bytes,
+    *,
+    message_type: str | None,
+    message_id: str | None,
+    parse_float: ParseFloat = float,
+    decode_base64: DecodeBase64 = b64decode,
 ) -> SendEmailRequest:
     """Read a message from its body and its AMQP `type` and `message_id`. Raises WireError, and nothing else."""
+    is_large = len(body) > MAX_MESSAGE_BYTES
     try:
         if message_type != REQUEST_TYPE:
             raise WireError("unsupported_type", f"The AMQP type is not {REQUEST_TYPE}.")
         if not message_id or message_id.isspace():
             raise WireError("missing_message_id", "The AMQP message id is missing or blank.")
-        context, fields, wrapped = _parts(_wire.read_object(body, "The body", parse_float))
+        if is_large:
+            document, source = _large_bodies.read(body, parse_float, lambda read: _parts(read)[1].get("Attachments"))
+        else:
+            document, source = _wire.read_object(body, "The body", parse_float), body
+        context, fields, wrapped = _parts(document)
         return SendEmailRequest(
             message_id=_wire.identifier(message_id, "The AMQP message id"),
             correlation_id=_wire.identifier(context.get("CorrelationId"), "CorrelationContext.CorrelationId"),
@@ -65,11 +86,12 @@ def parse_request(
             language_code=_padded_identifier(fields.get("LanguageCode"), "LanguageCode"),
             recipient_email=_padded_identifier(fields.get("RecipientEmail"), "RecipientEmail"),
             recipient_name=_wire.mend(_wire.text(fields.get("RecipientName"), "RecipientName")),
-            variables=_wire.variables(fields.get("Variables"), "Variables", body),
+            variables=_wire.variables(fields.get("Variables"), "Variables", source),
             wrapped=wrapped,
+            **({} if fields.keys().isdisjoint(_OPTIONAL_FIELDS) else _read_options(fields, decode_base64)),
         )
     except WireError as error:
-        error.salvaged = _salvage(_wire.skim_object(body))
+        error.salvaged = _salvage(_large_bodies.skim(body) if is_large else _wire.skim_object(body))
         raise
 
 
@@ -82,6 +104,7 @@ def encode_request(request: SendEmailRequest) -> bytes:
         "RecipientEmail": request.recipient_email,
         "RecipientName": request.recipient_name,
         "Variables": request.variables,
+        **_write_options(request),
     }
     body = _encode(request, fields)
     parse_request(body, message_type=REQUEST_TYPE, message_id=request.message_id)
@@ -143,8 +166,36 @@ def _encode(message: SendEmailRequest | SendEmailResult, fields: Document) -> by
     return _wire.write_json({"CorrelationContext": context, **({"Data": fields} if message.wrapped else fields)})
 
 
+def _read_options(fields: Document, decode_base64: DecodeBase64) -> dict[str, Any]:
+    address = fields.get("ReplyToEmail")
+    return {
+        "reply_to_email": None if _wire.is_absent(address) else _padded_identifier(address, "ReplyToEmail"),
+        "send_at": read_send_at(fields.get("SendAt"), "SendAt"),
+        "expires_at": read_expires_at(fields.get("ExpiresAt"), "ExpiresAt"),
+        "attachments": read_attachments(fields.get("Attachments"), _ATTACHMENT_FIELDS, decode_base64),
+    }
+
+
+def _write_options(request: SendEmailRequest) -> Document:
+    options = {
+        "ReplyToEmail": request.reply_to_email,
+        "SendAt": request.send_at and _wire.write_time(request.send_at, "SendAt"),
+        "ExpiresAt": request.expires_at and _wire.write_time(request.expires_at, "ExpiresAt"),
+        "Attachments": [
+            {
+                "FileName": each.filename,
+                "ContentType": each.content_type or None,
+                "ContentId": each.content_id,
+                "Content": b64encode(each.content).decode(),
+            }
+            for each in request.attachments
+        ],
+    }
+    return {name: value for name, value in options.items() if value}
+
+
 def _reply_queue(value: object, name: str) -> str | None:
-    if value is None or (isinstance(value, str) and not value.strip()):
+    if _wire.is_absent(value):
         return None
     queue = _wire.identifier(value, name)
     if not fits_amqp(queue):

@@ -13,7 +13,7 @@ from adapters.inbound.rabbitmq import decoding as rabbitmq
 from adapters.inbound.redis_streams import decoding as redis
 from adapters.outbound.database.database import Database
 from application.records import Arrival
-from domain.requests import Invalid
+from domain.requests import Invalid, Timing
 from postbridge_sdk.streams import Entry
 from tests.faults.samples import EVENT, LETTER
 from tests.support.brokers import REQUEST_TYPE
@@ -53,6 +53,13 @@ def as_fields(document):
 
 
 letters = documents(LETTER, "Variables").map(as_json)
+times = st.datetimes().map(lambda moment: moment.isoformat()) | values
+files = st.fixed_dictionaries(
+    {"FileName": mostly("a.pdf", texts), "Content": mostly("+/8=", values)},
+    optional={"ContentType": mostly("text/csv", values), "ContentId": mostly("logo", values)},
+)
+options = {"ReplyToEmail": values, "SendAt": times, "ExpiresAt": times, "Attachments": st.lists(files) | values}
+rich_letters = st.fixed_dictionaries({}, optional=options).map(lambda given: as_json({**LETTER, **given}))
 contexts = st.fixed_dictionaries({"CorrelationId": texts, "ReplyTo": texts})
 wrapped = contexts.map(lambda context: as_json({"CorrelationContext": context, "Data": LETTER}))
 events = documents({**EVENT, "idempotencyKey": "k"}, "data")
@@ -77,7 +84,9 @@ def round_trip(postgres):
             assert (await stores.delivery(receipt.delivery_id)).detail == rejection.detail
         else:
             [claim] = await stores.ledger.claim_due(request.service, 1, FENCE, NOW, receipt.delivery_id)
-            assert repr(claim.request) == repr(request)
+            assert repr(replace(claim.request, timing=Timing())) == repr(
+                replace(request, timing=Timing(), attachments=())
+            )
             assert await stores.settle(claim, FAILED)
 
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
@@ -87,10 +96,21 @@ def round_trip(postgres):
     postgres.drop_database(url)
 
 
-@given(letters | wrapped | st.binary(), mostly(REQUEST_TYPE, short_strings), mostly("m-1", short_strings))
+@given(
+    letters | rich_letters | wrapped | st.binary(), mostly(REQUEST_TYPE, short_strings), mostly("m-1", short_strings)
+)
 @example(as_json({**LETTER, "Variables": {"n": [-(10**300), 1e308, -0.0, "\0\ud800"]}}), REQUEST_TYPE, "m-1")
 def test_any_amqp_message_becomes_a_request_that_the_ledger_keeps(round_trip, body, message_type, message_id):
     round_trip(rabbitmq.decode(body, message_type, message_id))
+
+
+def test_a_stream_entry_is_as_old_as_its_event():
+    def timing(occurred_at):
+        event = {**EVENT, "idempotencyKey": "k", "occurredAt": occurred_at}
+        return redis.decode(Entry("1-0", {b"event": as_json(event)}), "Shop").timing
+
+    assert timing("2020-01-01T00:00:00Z") == Timing(occurred_at=1_577_836_800)
+    assert timing("0001-01-01T00:00:00Z") == Timing()
 
 
 @given(entries)

@@ -67,6 +67,7 @@ async def test_a_request_waits_in_a_durable_queue(client, channel, correlation_i
     message = await (await channel.declare_queue(QUEUE, durable=True)).get(no_ack=True)
     assert parse_request(message.body, message_type=message.type, message_id=message.message_id) == request
     assert (message.delivery_mode, message.correlation_id) == (aio_pika.DeliveryMode.PERSISTENT, in_property)
+    assert message.timestamp
 
 
 async def test_an_existing_queue_is_used_as_it_is_and_its_refusal_is_raised(client, channel):

@@ -3,16 +3,18 @@
 import asyncio
 from contextlib import suppress
 from functools import partial
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import aio_pika
 import structlog
 from aio_pika.abc import AbstractConnection
+from aio_pika.connection import make_url
 from aiormq.abc import AbstractChannel, DeliveredMessage
 from aiormq.exceptions import AuthenticationError, ChannelNotFoundEntity, ProbableAuthenticationError
 
 from adapters.inbound.rabbitmq import lenient_frames
 from adapters.inbound.rabbitmq.acknowledging import Acknowledger
+from adapters.inbound.rabbitmq.backlog import Backlog, GatedTransports
 from adapters.inbound.rabbitmq.decoding import decode
 from application.endings import Endings
 from application.health import Health
@@ -23,13 +25,23 @@ from application.ports import ResultPublisher
 from application.records import Receipt, Result
 from domain.copies import Meaning
 from domain.deliveries import UNSUCCESSFUL, Ending, Status
-from domain.requests import Request
+from domain.requests import Origin, Request
 from postbridge_sdk.send_email import QUEUE
 
 log = structlog.get_logger()
 
 _CONSUMER_TAG = "postbridge"
 _PATIENCE = 5.0
+
+
+class _Held(NamedTuple):
+    """All that is kept of a recorded message until its delivery ends."""
+
+    acknowledger: Acknowledger
+    tag: int
+    origin: Origin
+    service: str
+    template: str | None
 
 
 class RabbitMQConsumer:
@@ -44,6 +56,7 @@ class RabbitMQConsumer:
         self._endings = endings
         self._results = results
         self._health = health
+        self._backlog = Backlog()
         self._channel: AbstractChannel | None = None
         self._is_taking = True
         self._has_warned_of_transience = False
@@ -60,11 +73,15 @@ class RabbitMQConsumer:
                 await self._channel.basic_cancel(_CONSUMER_TAG, timeout=_PATIENCE)
 
     async def _consume(self) -> None:
+        # What an earlier connection delivered may still be waiting for the database.
+        await self._backlog.has_room.wait()
         if not self._is_taking:
             return
-        connection = await aio_pika.connect(
-            self._url, timeout=_PATIENCE, client_properties={"connection_name": "postbridge intake"}
+        connection = aio_pika.Connection(
+            make_url(self._url), client_properties={"connection_name": "postbridge intake"}
         )
+        connection.kwargs["transport_factory"] = GatedTransports(self._backlog)
+        await connection.connect(timeout=_PATIENCE)
         try:
             self._channel = channel = await _open_queue(connection)
             await self._consume_on(channel)
@@ -101,28 +118,29 @@ class RabbitMQConsumer:
         if properties.delivery_mode != aio_pika.DeliveryMode.PERSISTENT and not self._has_warned_of_transience:
             self._has_warned_of_transience = True
             log.warning("transient_requests", advice="Publish persistent messages: a broker restart drops the others.")
-        request = decode(message.body, properties.message_type, properties.message_id)
-        self._intake.record(request).add_done_callback(partial(self._on_recorded, acknowledger, tag, request))
+        request = decode(message.body, properties.message_type, properties.message_id, properties.timestamp)
+        held, size = _Held(acknowledger, tag, request.origin, request.service, request.template), len(message.body)
+        self._intake.record(request).add_done_callback(partial(self._on_recorded, held, request, size))
+        self._backlog.add(size)
 
-    def _on_recorded(
-        self, acknowledger: Acknowledger, tag: int, request: Request, done: asyncio.Future[Receipt]
-    ) -> None:
+    def _on_recorded(self, held: _Held, request: Request, size: int, done: asyncio.Future[Receipt]) -> None:
+        self._backlog.remove(size)
         if error := done.exception():
             # It stays unsettled, and so with the broker.
             log.error("recording_crashed", **about(request), exc_info=error)
         elif (receipt := done.result()).meaning is Meaning.CONFLICT:
-            self._answer(acknowledger, tag, request, None)
+            self._answer(held, None)
         else:
-            self._endings.watch(receipt, lambda outcome: self._answer(acknowledger, tag, request, outcome.ending))
+            self._endings.watch(receipt, lambda outcome: self._answer(held, outcome.ending))
 
-    def _answer(self, acknowledger: Acknowledger, tag: int, request: Request, ending: Ending | None) -> None:
-        if not acknowledger.is_open:
+    def _answer(self, held: _Held, ending: Ending | None) -> None:
+        if not held.acknowledger.is_open:
             return  # The broker delivers the message again, and that copy gets the answer.
         # Postponed mail is safe in the ledger, and the engine publishes its result when it ends.
         is_postponed = ending is not None and ending.status is Status.PENDING
-        if request.origin.reply_to and not is_postponed:
-            self._results.publish(Result(request.origin, request.service, request.template, ending))
-        acknowledger.settle(tag, accepted=ending is None or ending.status not in UNSUCCESSFUL)
+        if held.origin.reply_to and not is_postponed:
+            self._results.publish(Result(held.origin, held.service, held.template, ending))
+        held.acknowledger.settle(held.tag, accepted=ending is None or ending.status not in UNSUCCESSFUL)
 
 
 async def _open_queue(connection: AbstractConnection) -> AbstractChannel:

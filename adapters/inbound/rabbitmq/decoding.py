@@ -1,26 +1,53 @@
 """From an AMQP message to a request."""
 
+import time
+from datetime import datetime
+
+from pybase64 import b64decode
+
+from domain.addresses import address_problem
 from domain.failures import Failure, Reason
-from domain.requests import Invalid, Letter, Origin, Request, Source
+from domain.mail import Attachment
+from domain.requests import Invalid, Letter, Origin, Request, Source, Timing
 from domain.variables import WrittenNumber
 from postbridge_sdk import MAX_MESSAGE_BYTES, WireError
 from postbridge_sdk.send_email import parse_request
 
 
-def decode(body: bytes, message_type: str | None, message_id: str | None) -> Request:
+def decode(body: bytes, message_type: str | None, message_id: str | None, timestamp: datetime | None = None) -> Request:
     """Never raises: a message that breaks the contract is a request too, to be recorded as rejected."""
     try:
-        sent = parse_request(body, message_type=message_type, message_id=message_id, parse_float=WrittenNumber)
+        sent = parse_request(
+            body, message_type=message_type, message_id=message_id, parse_float=WrittenNumber, decode_base64=b64decode
+        )
     except WireError as error:
         return _invalid(error, body, _legible(message_type), _legible(message_id))
+    origin = Origin(Source.RABBITMQ, message_type, message_id, sent.correlation_id, sent.reply_to, sent.wrapped)
+    reply_to = sent.reply_to_email and sent.reply_to_email.strip()
+    if reply_to and (problem := address_problem(reply_to)):
+        invalid = Invalid(Failure(Reason.INVALID_ADDRESS, f"ReplyToEmail {problem}."), sent.template_key)
+        return Request(sent.service_name, sent.message_id, invalid, origin, original=(body[:MAX_MESSAGE_BYTES],))
+    email = sent.recipient_email.strip()
     return Request(
         sent.service_name,
         sent.message_id,
-        Letter(
-            sent.template_key, sent.language_code, sent.recipient_email.strip(), sent.recipient_name, sent.variables
+        Letter(sent.template_key, sent.language_code, email, sent.recipient_name, sent.variables, reply_to),
+        origin,
+        timing=Timing(_occurred_at(timestamp), _seconds(sent.send_at), _seconds(sent.expires_at)),
+        attachments=tuple(
+            Attachment(each.filename, each.content_type, each.content, each.content_id) for each in sent.attachments
         ),
-        Origin(Source.RABBITMQ, message_type, message_id, sent.correlation_id, sent.reply_to, sent.wrapped),
     )
+
+
+def _occurred_at(timestamp: datetime | None) -> float | None:
+    # A time in the future would keep a mail young. Without one, its age runs from now.
+    seconds = _seconds(timestamp)
+    return seconds if seconds and seconds <= time.time() else None
+
+
+def _seconds(moment: datetime | None) -> float | None:
+    return moment.timestamp() if moment else None
 
 
 def _invalid(error: WireError, body: bytes, message_type: str | None, message_id: str | None) -> Request:

@@ -5,9 +5,14 @@ ticks. The broker then delivers that message first again, and nothing behind it 
 can catch this, so the decoders themselves are replaced.
 """
 
+from datetime import UTC, datetime
 from typing import Any
 
 from pamqp import decode
+
+# Units to the second, and the seconds from the count's zero to 1970. Within this century no two give the same number.
+_CLOCKS = ((1, 0), (10**3, 0), (10**6, 0), (10**9, 0), (10**7, 62_135_596_800))
+_YEAR_2000, _YEAR_2100 = 946_684_800, 4_102_444_800
 
 
 def _short_string(data: bytes) -> tuple[int, str]:
@@ -16,11 +21,13 @@ def _short_string(data: bytes) -> tuple[int, str]:
     return end, data[1:end].decode("utf-8", "surrogateescape")
 
 
-def _timestamp(data: bytes) -> tuple[int, Any]:
-    try:
-        return decode.timestamp(data)
-    except (ValueError, OverflowError, OSError):
-        return 8, None
+def _timestamp(data: bytes) -> tuple[int, datetime | None]:
+    """AMQP asks for Unix seconds. Producers also write milliseconds and finer, and .NET's ticks."""
+    count = int.from_bytes(data[:8])
+    for per_second, offset in _CLOCKS:
+        if _YEAR_2000 <= (seconds := count / per_second - offset) < _YEAR_2100:
+            return 8, datetime.fromtimestamp(seconds, UTC)
+    return 8, None
 
 
 def _table(data: bytes) -> tuple[int, Any]:

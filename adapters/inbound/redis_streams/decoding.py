@@ -5,7 +5,7 @@ from itertools import accumulate, chain
 from domain.catalog import Route
 from domain.consent import Category
 from domain.failures import Failure, Reason
-from domain.requests import Event, Invalid, Origin, Request, Source
+from domain.requests import Event, Invalid, Origin, Request, Source, Timing
 from domain.variables import WrittenNumber
 from postbridge_sdk import MAX_MESSAGE_BYTES, NOTIFY_ROUTES, WireError, parse_entry
 from postbridge_sdk.streams import Entry
@@ -32,7 +32,10 @@ def decode(entry: Entry, service: str) -> Request:
             _cut_short(original),
         )
     content = Event(event.type, event.recipient_user_id, event.data)
-    return Request(service, event.idempotency_key, content, _origin(entry, event.type, event.id), original)
+    occurred_at = event.occurred_at.timestamp()
+    # The epoch and the year 1 are what serializers write for a time that was never set.
+    timing = Timing(occurred_at if occurred_at > 0 else None)
+    return Request(service, event.idempotency_key, content, _origin(entry, event.type, event.id), original, timing)
 
 
 def entry_of(request: Request) -> Entry:

@@ -1,0 +1,57 @@
+"""Bounding memory by bytes. RabbitMQ's prefetch counts only messages, so the rest is left to wait in the socket."""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import Any, cast
+
+from aiormq.connection import TCPTransportFactory, TLSTransportFactory, TransportFactory
+
+MAX_UNRECORDED_BYTES = 16 * 1024 * 1024
+
+
+class Backlog:
+    """The bytes that were delivered and are not yet recorded. It outlives a connection, as they do."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+        self.has_room = asyncio.Event()
+        self.has_room.set()
+
+    def add(self, size: int) -> None:
+        self._bytes += size
+        if self._bytes > MAX_UNRECORDED_BYTES:
+            self.has_room.clear()
+
+    def remove(self, size: int) -> None:
+        self._bytes -= size
+        if self._bytes <= MAX_UNRECORDED_BYTES:
+            self.has_room.set()
+
+
+class GatedTransports(TransportFactory):
+    """Connections that are read only while the backlog has room. Acknowledgements and heartbeats still go out."""
+
+    def __init__(self, backlog: Backlog) -> None:
+        self._backlog = backlog
+
+    async def create(self, url: Any, **kwargs: Any) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        usual = TLSTransportFactory() if url.scheme == "amqps" else TCPTransportFactory()
+        reader, writer = await usual.create(url, **kwargs)
+        return cast(asyncio.StreamReader, _GatedReader(reader, self._backlog.has_room)), writer
+
+
+class _GatedReader:
+    """As much of a StreamReader as aiormq uses. Left unread, the real one fills its buffer and pauses the socket."""
+
+    def __init__(self, reader: asyncio.StreamReader, gate: asyncio.Event) -> None:
+        self._reader = reader
+        self._gate = gate
+        self.at_eof = reader.at_eof
+        self.read = reader.read
+
+    def readexactly(self, size: int) -> Awaitable[bytes]:
+        return self._reader.readexactly(size) if self._gate.is_set() else self._read_later(size)
+
+    async def _read_later(self, size: int) -> bytes:
+        await self._gate.wait()
+        return await self._reader.readexactly(size)
