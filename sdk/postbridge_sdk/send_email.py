@@ -2,7 +2,7 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Final
 
@@ -77,7 +77,7 @@ def parse_request(
         else:
             document, source = _wire.read_object(body, "The body", parse_float), body
         context, fields, wrapped = _parts(document)
-        return SendEmailRequest(
+        request = SendEmailRequest(
             message_id=_wire.identifier(message_id, "The AMQP message id"),
             correlation_id=_wire.identifier(context.get("CorrelationId"), "CorrelationContext.CorrelationId"),
             reply_to=_reply_queue(context.get("ReplyTo"), "CorrelationContext.ReplyTo"),
@@ -88,8 +88,8 @@ def parse_request(
             recipient_name=_wire.mend(_wire.text(fields.get("RecipientName"), "RecipientName")),
             variables=_wire.variables(fields.get("Variables"), "Variables", source),
             wrapped=wrapped,
-            **({} if fields.keys().isdisjoint(_OPTIONAL_FIELDS) else _read_options(fields, decode_base64)),
         )
+        return request if _OPTIONAL_FIELDS.isdisjoint(fields) else _with_options(request, fields, decode_base64)
     except WireError as error:
         error.salvaged = _salvage(_large_bodies.skim(body) if is_large else _wire.skim_object(body))
         raise
@@ -166,14 +166,15 @@ def _encode(message: SendEmailRequest | SendEmailResult, fields: Document) -> by
     return _wire.write_json({"CorrelationContext": context, **({"Data": fields} if message.wrapped else fields)})
 
 
-def _read_options(fields: Document, decode_base64: DecodeBase64) -> dict[str, Any]:
+def _with_options(request: SendEmailRequest, fields: Document, decode_base64: DecodeBase64) -> SendEmailRequest:
     address = fields.get("ReplyToEmail")
-    return {
-        "reply_to_email": None if _wire.is_absent(address) else _padded_identifier(address, "ReplyToEmail"),
-        "send_at": read_send_at(fields.get("SendAt"), "SendAt"),
-        "expires_at": read_expires_at(fields.get("ExpiresAt"), "ExpiresAt"),
-        "attachments": read_attachments(fields.get("Attachments"), _ATTACHMENT_FIELDS, decode_base64),
-    }
+    return replace(
+        request,
+        reply_to_email=None if _wire.is_absent(address) else _padded_identifier(address, "ReplyToEmail"),
+        send_at=read_send_at(fields.get("SendAt"), "SendAt"),
+        expires_at=read_expires_at(fields.get("ExpiresAt"), "ExpiresAt"),
+        attachments=read_attachments(fields.get("Attachments"), _ATTACHMENT_FIELDS, decode_base64),
+    )
 
 
 def _write_options(request: SendEmailRequest) -> Document:
