@@ -13,8 +13,10 @@ from application.insight import Insight
 from application.live_catalog import LiveCatalog
 from application.pausing import Pausing
 from application.ports import History, RecipientTable, UsageCounters
+from application.privacy import Privacy
 from application.rehearsals import Rehearsals
 from application.submissions import Submissions
+from application.webhooks import Webhooks
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,3 +38,5 @@ class Desk:
     block_list: BlockList
     feedback: Feedback
     pausing: Pausing
+    privacy: Privacy
+    webhooks: Webhooks

@@ -23,6 +23,9 @@ from adapters.outbound.database.insight import SqlInsight
 from adapters.outbound.database.leases import SqlLeases
 from adapters.outbound.database.ledger import SqlLedger
 from adapters.outbound.database.migrating import NewerSchemaError
+from adapters.outbound.database.outbox import SqlOutbox
+from adapters.outbound.database.personal_data import SqlPersonalData
+from adapters.outbound.database.purging import SqlPurger
 from adapters.outbound.database.recipient_table import SqlRecipientTable
 from adapters.outbound.database.stream_positions import SqlStreamPositions
 from adapters.outbound.database.usage import SqlUsageCounters
@@ -32,6 +35,7 @@ from adapters.outbound.rendering.built_in import built_in_templates
 from adapters.outbound.rendering.renderer import JinjaRenderer
 from adapters.outbound.results.publisher import RabbitMQResultPublisher
 from adapters.outbound.smtp.transport import SmtpTransport
+from adapters.outbound.webhooks.caller import HttpCaller
 from application.accounts import Accounts
 from application.api_keys import ApiKeys
 from application.catalog_editing import CatalogEditor
@@ -50,11 +54,15 @@ from application.live_catalog import LiveCatalog
 from application.lookalikes import Lookalikes
 from application.pausing import Pausing
 from application.ports import Consumer, History, Ledger, RecipientTable, UsageCounters
+from application.privacy import Privacy
 from application.rehearsals import Rehearsals
 from application.reporting import Reporter
+from application.retention import Periods, Retention
 from application.submissions import Submissions
 from application.tally import Tally
+from application.webhooks import Webhooks
 from domain.catalog import Entry
+from domain.durations import seconds_in
 from domain.requests import Source
 from domain.retries import RetryPolicy
 from entrypoints.errors import UsageError
@@ -79,6 +87,7 @@ class App:
     endings: Endings
     dispatcher: Dispatcher
     reporter: Reporter
+    retention: Retention
     desk: Desk
     consumers: list[Consumer]
     results: RabbitMQResultPublisher | None
@@ -102,6 +111,7 @@ async def assembled(settings: Settings) -> AsyncIterator[App]:
         stack.push_async_callback(container.database().close)
         stack.push_async_callback(container.directory().close)
         stack.push_async_callback(container.transport().close)
+        stack.push_async_callback(container.caller().close)
         yield container.app()
 
 
@@ -115,6 +125,15 @@ def _retry_policies(settings: Settings) -> dict[Source, RetryPolicy]:
         Source.REDIS: RetryPolicy(settings.redis_max_deliveries, settings.redis_claim_idle_seconds),
         Source.HTTP: RetryPolicy(0, settings.retry_delay_seconds, period=_HTTP_RETRY_SECONDS),
     }
+
+
+def _periods(settings: Settings) -> Periods:
+    return Periods(
+        variables=seconds_in(settings.keep_variables),
+        history=seconds_in(settings.keep_history),
+        keys=seconds_in(settings.keep_keys) if settings.keep_keys else None,
+        audit=seconds_in(settings.keep_audit),
+    )
 
 
 def _if_set(url: providers.Provider[str | None], provider: providers.Provider[object]) -> providers.Selector[object]:
@@ -143,6 +162,10 @@ class _Container(containers.DeclarativeContainer):
     audit = providers.Singleton(SqlAuditLog, database)
     key_store = providers.Singleton(SqlKeyStore, database)
     account_store = providers.Singleton(SqlAccountStore, database)
+    personal_data = providers.Singleton(SqlPersonalData, database, block_list, recipients)
+    purger = providers.Singleton(SqlPurger, database)
+    outbox = providers.Singleton(SqlOutbox, database)
+    caller = providers.Singleton(HttpCaller)
     directory = providers.Singleton(HttpDirectory)
     renderer = providers.Singleton(JinjaRenderer)
     transport = providers.Singleton(SmtpTransport, timeout=settings.provided.smtp_timeout_seconds)
@@ -164,6 +187,7 @@ class _Container(containers.DeclarativeContainer):
     tally = providers.Singleton(Tally, intake, endings)
     lookalikes = providers.Singleton(Lookalikes, intake)
     reporter = providers.Singleton(Reporter, insight, tally, lookalikes, health, dispatcher)
+    retention = providers.Singleton(Retention, purger, providers.Callable(_periods, settings))
 
     desk = providers.Singleton(
         Desk,
@@ -182,6 +206,8 @@ class _Container(containers.DeclarativeContainer):
         block_list=block_list,
         feedback=providers.Singleton(Feedback, history, block_list),
         pausing=providers.Singleton(Pausing, editor, catalog, ledger, history),
+        privacy=providers.Singleton(Privacy, personal_data, history, catalog, audit),
+        webhooks=providers.Singleton(Webhooks, outbox, caller, catalog, settings.provided.retry_delay_seconds),
     )
 
     rabbitmq = _if_set(
@@ -228,6 +254,7 @@ class _Container(containers.DeclarativeContainer):
         endings=endings,
         dispatcher=dispatcher,
         reporter=reporter,
+        retention=retention,
         desk=desk,
         consumers=providers.Callable(lambda *each: list(filter(None, each)), rabbitmq, redis),
         results=results,

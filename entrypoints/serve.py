@@ -69,6 +69,7 @@ async def _start_worker(app: App, stack: AsyncExitStack) -> None:
     stack.push_async_callback(app.reporter.sign_off)
     chores = (app.lease.keep, app.dispatcher.keep_polling, app.endings.keep_polling, app.reporter.keep_reporting)
     await stack.enter_async_context(_in_background(*(chore() for chore in chores), app.desk.pausing.keep_unparking()))
+    await stack.enter_async_context(_in_background(app.retention.keep_purging(), app.desk.webhooks.keep_calling()))
     if app.results:
         await stack.enter_async_context(_in_background(app.results.run()))
         stack.push_async_callback(app.results.drain)

@@ -14,9 +14,12 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from domain.durations import seconds_in
 from domain.entry_rules import allow_list_problem
 from entrypoints.errors import UsageError
 from postbridge_sdk.streams import StartError, check_start
+
+SHORTEST_SECRET_KEY = 32
 
 _PREFIX = "POSTBRIDGE_"
 # A silent broker is noticed after three heartbeats; the client's default would make that three minutes.
@@ -56,6 +59,12 @@ def _check_allow_list(text: str) -> str:
     return text
 
 
+def _check_duration(text: str) -> str:
+    seconds_in(text)
+    return text
+
+
+Duration = Annotated[str, AfterValidator(_check_duration)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Level = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
 Port = Annotated[int, Field(ge=1, le=65_535)]
@@ -69,7 +78,7 @@ class Settings(BaseSettings):
     database_url: Annotated[str, _url_with("postgresql://", "postgres://", "sqlite:///")] | None = Field(
         None, repr=False
     )
-    secret_key: str | None = Field(None, min_length=32, repr=False)
+    secret_key: str | None = Field(None, min_length=SHORTEST_SECRET_KEY, repr=False)
 
     rabbitmq_url: Annotated[str, _url_with("amqp://", "amqps://")] | None = Field(None, repr=False)
     rabbitmq_prefetch: int = Field(150, ge=1, le=65_535)
@@ -81,6 +90,11 @@ class Settings(BaseSettings):
     redis_start: str | None = None
     redis_max_deliveries: int = Field(5, ge=0)
     redis_claim_idle_seconds: Seconds = 60
+
+    keep_variables: Duration = "14d"
+    keep_history: Duration = "90d"
+    keep_keys: Duration | None = None
+    keep_audit: Duration = "365d"
 
     http_host: str = "127.0.0.1"
     http_port: Port = 5200
@@ -107,6 +121,8 @@ class Settings(BaseSettings):
                 "POSTBRIDGE_SECRET_KEY is required with PostgreSQL: any text of 32 characters or more, "
                 "the same for every worker"
             )
+        if self.keep_keys and seconds_in(self.keep_keys) < seconds_in(self.keep_history):
+            raise ValueError("POSTBRIDGE_KEEP_KEYS must be at least as long as POSTBRIDGE_KEEP_HISTORY")
         if self.redis_start is not None:
             try:
                 check_start(self.redis_start)
@@ -142,7 +158,7 @@ class Settings(BaseSettings):
         """With SQLite and no key given, one is made once and kept in the data folder."""
         if self.secret_key:
             return self.secret_key
-        path = self._own_folder() / "secret.key"
+        path = self.key_file()
         # Asked before the key is, since a first start makes them in the other order.
         database = Path(self.ledger_url().removeprefix("sqlite:///"))
         is_set_up = database.is_file() and database.stat().st_size > 0
@@ -159,6 +175,30 @@ class Settings(BaseSettings):
                 os.fsync(draft.fileno())
                 path.hardlink_to(draft.name)
         return path.read_text().strip()
+
+    def keep_ledger_secret(self, key: str) -> None:
+        """Replaces the key file whole and durably. A key from the environment is the operator's to keep."""
+        if self.secret_key:
+            return
+        path = self.key_file()
+        try:
+            with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+                draft.write(key)
+                draft.flush()
+                # A rotation by root must not lock the service's own user out.
+                os.fchown(draft.fileno(), path.stat().st_uid, -1)
+                os.fsync(draft.fileno())
+            Path(draft.name).replace(path)
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+        except OSError as error:
+            raise UsageError(f"{path} cannot be replaced: {error.strerror}. The key in it still works.") from None
+
+    def key_file(self) -> Path:
+        return self._own_folder() / "secret.key"
 
     def _own_folder(self) -> Path:
         try:

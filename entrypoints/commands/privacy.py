@@ -1,5 +1,150 @@
 """Erasing a person, showing what is held on them, and changing the secret key."""
 
+import secrets
+import sys
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from entrypoints.commands.running import ACTOR, with_app
+from entrypoints.errors import UsageError
+
+if TYPE_CHECKING:
+    from application.privacy import Holdings
+    from domain.people import Person
+    from entrypoints.container import App
+
 commands = typer.Typer()
+
+Email = Annotated[str | None, typer.Option("--email", help="Their address.")]
+User = Annotated[str | None, typer.Option("--user", help="Or their user id.")]
+InService = Annotated[str | None, typer.Option("--service", help="Only this service's records.")]
+
+
+@commands.command(epilog="Example: postbridge erase --email ada@example.com --yes")
+def erase(
+    email: Email = None,
+    user: User = None,
+    service: InService = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+) -> None:
+    """Remove a person from the database for good, and cancel their waiting mail."""
+    from application.privacy import OUT_OF_REACH
+
+    async def work(app: "App") -> None:
+        person = await _identify(app, email, user, service)
+        if dry_run or not yes:
+            typer.echo("Addresses: " + (", ".join(sorted(person.addresses)) or "none"))
+            typer.echo("Users: " + (", ".join(map("/".join, sorted(person.users))) or "none"))
+            _print_holdings("Would erase:", await app.desk.privacy.holdings(person))
+            if dry_run:
+                return
+            typer.confirm("This cannot be undone. Go on?", abort=True)
+        erasure = await app.desk.privacy.erase(person, ACTOR)
+        _print_holdings("Erased:", erasure.erased)
+        typer.echo("\n  ".join(("Out of reach:", *OUT_OF_REACH)))
+        if not erasure.is_wiped:
+            raise UsageError("The SQLite file could not be rebuilt, and may hold deleted text. Run this again.")
+
+    with_app(work)
+
+
+@commands.command(epilog="Example: postbridge export-person --user u-17 --service Shop > person.json")
+def export_person(email: Email = None, user: User = None, service: InService = None) -> None:
+    """Print what is held on a person, as JSON. Variables are never shown."""
+    import msgspec
+
+    from entrypoints.commands.presenting import json_line
+
+    async def work(app: "App") -> None:
+        person = await _identify(app, email, user, service)
+        dossier = await app.desk.privacy.export(person, ACTOR)
+        held = dossier.holdings
+        document = {
+            "addresses": sorted(person.addresses),
+            "users": [{"service": of, "user_id": id_} for of, id_ in sorted(person.users)],
+            "directory": [{"service": of, **msgspec.to_builtins(entry)} for of, entry in held.directory],
+            "suppressions": [
+                {"service": of, **msgspec.to_builtins(each), "at": datetime.fromtimestamp(each.at, UTC)}
+                for of, each in held.suppressions
+            ],
+            "unsubscribes": [{"service": of, "scope": scope} for of, scope in held.unsubscribes],
+            "deliveries": [msgspec.Raw(json_line(*story)) for story in dossier.deliveries],
+            "other_deliveries_naming_them": len(held.mentions),
+        }
+        typer.echo(msgspec.json.format(msgspec.json.encode(document)))
+
+    with_app(work)
+
+
+@commands.command(epilog="Example: NEW_KEY=$(openssl rand -base64 32) postbridge rotate-key --from-env NEW_KEY")
+def rotate_key(
+    from_env: Annotated[str | None, typer.Option(help="The environment variable that holds the new key.")] = None,
+    stdin: Annotated[bool, typer.Option("--stdin", help="Read the new key from standard input.")] = False,
+) -> None:
+    """Change the secret key. With SQLite's key file, a new one is made unless you give one."""
+    from adapters.outbound.database.vault import WrongSecretKeyError
+    from entrypoints.settings import SHORTEST_SECRET_KEY
+
+    given = _given_key(from_env, stdin)
+
+    async def work(app: "App") -> None:
+        settings = app.settings
+        if given is None and settings.secret_key:
+            raise UsageError("POSTBRIDGE_SECRET_KEY is set, so give its successor with --from-env or --stdin.")
+        new_key = secrets.token_urlsafe(32) if given is None else given
+        if len(new_key) < SHORTEST_SECRET_KEY or new_key != new_key.strip():
+            raise UsageError(f"The new key needs {SHORTEST_SECRET_KEY} characters or more, and no space around them.")
+        if new_key == settings.ledger_secret():
+            raise UsageError("The new key is the same as the present one.")
+        try:
+            await app.database.rotate_key(new_key, lambda: settings.keep_ledger_secret(new_key))
+        except WrongSecretKeyError:
+            raise UsageError("Somebody else changed the key meanwhile, and theirs stands.") from None
+        await app.desk.audit.record(ACTOR, "rotated", "the secret key")
+        advice = "Set POSTBRIDGE_SECRET_KEY to it" if settings.secret_key else f"Back up {settings.key_file()}"
+        typer.echo(f"The new key is in force. {advice} now. Running processes carry on.")
+
+    with_app(work)
+
+
+def _given_key(variable: str | None, stdin: bool) -> str | None:
+    from entrypoints.settings import secret_from_environment
+
+    if variable is None:
+        return sys.stdin.readline().strip() if stdin else None
+    if stdin:
+        raise UsageError("Give --from-env or --stdin, not both.")
+    if (key := secret_from_environment(variable)) is None:
+        raise UsageError("--from-env names no variable that is set. It takes the variable's name, not the key.")
+    return key
+
+
+async def _identify(app: "App", email: str | None, user: str | None, service: str | None) -> "Person":
+    from application.privacy import UnclearPersonError
+
+    try:
+        return await app.desk.privacy.identify(email, user, service)
+    except UnclearPersonError as error:
+        raise UsageError(str(error)) from None
+
+
+def _print_holdings(heading: str, held: "Holdings") -> None:
+    counts = {
+        "deliveries": len(held.deliveries),
+        "of those, waiting mail to cancel": held.waiting,
+        "directory entries": len(held.directory),
+        "suppression entries": len(held.suppressions),
+        "mentions in other deliveries": len(held.mentions),
+    }
+    caveats = {
+        "In a worker's hands, and so may still leave": held.in_flight,
+        "Other people's waiting mails, whose variables keep the address until they end": held.waiting_mentions,
+        "Addresses that stay, being another user's too": len(held.person.shared_addresses),
+    }
+    typer.echo("\n  ".join((heading, *(f"{name}: {count:,}" for name, count in counts.items()))))
+    for caveat, count in caveats.items():
+        if count:
+            typer.echo(f"{caveat}: {count:,}")

@@ -1,17 +1,18 @@
 """The connection that all stores share."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import asyncpg
-from sqlalchemy import Connection, Executable, Row, UpdateBase, exc, select
+from sqlalchemy import Connection, Executable, Row, UpdateBase, delete, exc, insert, select
 
 from adapters.outbound.database.drivers import Access, Driver, PostgreSQLDriver, SQLiteDriver
 from adapters.outbound.database.migrating import migrate
 from adapters.outbound.database.sql import insert_into
 from adapters.outbound.database.tables import keyring
-from adapters.outbound.database.vault import Vault
+from adapters.outbound.database.vault import Vault, WrongSecretKeyError
 from application.ports import StoreUnavailableError
 
 Answer = TypeVar("Answer")
@@ -49,7 +50,30 @@ class Database:
     async def open(self) -> None:
         """Migrates, and unlocks the vault. Any number of processes may do so at once."""
         await self.transact(migrate)
-        self.vault = Vault.unwrap(await self.transact(self._wrapped_key), self._secret_key)
+        self.vault = Vault.unwrap(await self.transact(self._wrapped_keys), self._secret_key)
+
+    async def rotate_key(self, new_key: str, keep: Callable[[], None]) -> None:
+        """Both keys open the database while `keep` stores the new one, so a crash at any point locks nobody out.
+
+        Raises `WrongSecretKeyError` if another rotation came first.
+        """
+        name = secrets.token_hex(8)
+
+        def retire_the_others(connection: Connection) -> None:
+            rows = connection.execute(select(keyring).order_by(keyring.c.name).with_for_update()).all()
+            Vault.unwrap((row.wrapped_key for row in rows), self._secret_key)
+            if name not in (row.name for row in rows):
+                raise WrongSecretKeyError
+            keep()
+            connection.execute(delete(keyring).where(keyring.c.name != name))
+
+        await self.change(insert(keyring).values(name=name, wrapped_key=self.vault.wrap(new_key)))
+        try:
+            await self.transact(retire_the_others)
+        except WrongSecretKeyError:
+            await self.change(delete(keyring).where(keyring.c.name == name))
+            raise
+        self._secret_key = new_key
 
     async def close(self) -> None:
         await self._driver.close()
@@ -82,7 +106,8 @@ class Database:
                 raise StatementRefusedError(name) from None
             raise StoreUnavailableError(_PLAIN_WORDS.get(code or "", f"the database is unavailable ({name})")) from None
 
-    def _wrapped_key(self, connection: Connection) -> str:
-        offered = {"name": "ledger", "wrapped_key": Vault.new_wrapped_key(self._secret_key)}
-        connection.execute(insert_into(self.dialect, keyring).on_conflict_do_nothing(), offered)
-        return str(connection.scalar(select(keyring.c.wrapped_key).where(keyring.c.name == "ledger")))
+    def _wrapped_keys(self, connection: Connection) -> Sequence[str]:
+        if connection.scalar(select(keyring.c.name).limit(1)) is None:
+            offered = {"name": "ledger", "wrapped_key": Vault.new_wrapped_key(self._secret_key)}
+            connection.execute(insert_into(self.dialect, keyring).on_conflict_do_nothing(), offered)
+        return connection.scalars(select(keyring.c.wrapped_key)).all()

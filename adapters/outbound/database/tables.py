@@ -116,6 +116,14 @@ _partial_index("deliveries_owing", deliveries.c.ended_at, where="owes_result AND
 _partial_index("deliveries_unannounced", deliveries.c.ended_at, where="announced <> status AND ended_at IS NOT NULL")
 _partial_index("deliveries_digesting", deliveries.c.digest_key, where="digest_key IS NOT NULL AND ended_at IS NULL")
 _partial_index("deliveries_with_content", deliveries.c.ended_at, where="payload IS NOT NULL AND ended_at IS NOT NULL")
+_partial_index("deliveries_ended", deliveries.c.ended_at, where="received_at IS NOT NULL AND ended_at IS NOT NULL")
+_partial_index("deliveries_bare", deliveries.c.ended_at, where="received_at IS NULL")
+# An erased delivery keeps the way to its producer until that has been told.
+_partial_index(
+    "deliveries_kept_to_answer",
+    deliveries.c.ended_at,
+    where="received_at IS NULL AND (reply_to IS NOT NULL OR announced IS NOT NULL)",
+)
 
 # All that happened to a delivery besides its arrival and its sending, which its own row tells. A mail that
 # simply goes writes nothing here.
@@ -200,6 +208,7 @@ stream_positions = Table(
     Column("entry_id", Text, nullable=False),
 )
 
+# The permanent key, wrapped by the secret key. While that is being changed, by the old one and the new.
 keyring = Table(
     "keyring",
     metadata,
@@ -295,6 +304,15 @@ suppressions = Table(
     Column("detail", Text, nullable=False),
     Index("suppressions_by_address", "service", "email", "cause"),
 )
+_partial_index("suppressions_lapsing", suppressions.c.at, where="cause = 'dead_address'")
+
+# For a few days, so that an address which a late bounce brings back can be taken out again.
+recent_erasures = Table(
+    "recent_erasures",
+    metadata,
+    Column("address_hash", Name, primary_key=True),
+    Column("at", Double, nullable=False),
+)
 
 unsubscribes = Table(
     "unsubscribes",
@@ -310,6 +328,7 @@ webhook_calls = Table(
     Column("id", Name, primary_key=True),
     Column("service", Name, nullable=False),
     Column("delivery_id", Name, nullable=False),
+    # Encrypted.
     Column("body", Text, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("created_at", Double, nullable=False),

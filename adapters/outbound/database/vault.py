@@ -6,6 +6,8 @@ old idempotency key becomes new again.
 
 import hashlib
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 
 import pybase64
 from cryptography.exceptions import InvalidTag
@@ -23,19 +25,23 @@ class WrongSecretKeyError(Exception):
 
 class Vault:
     def __init__(self, key: bytes) -> None:
+        self._key = key
         self._hasher = hashlib.blake2b(key=_derive(key, b"hash"), digest_size=16)
         self._subkeys = hashlib.blake2b(key=_derive(key, b"seal"), digest_size=32)
 
     @classmethod
     def new_wrapped_key(cls, secret_key: str) -> str:
-        return cls(secret_key.encode()).seal(os.urandom(32), "keyring")
+        return cls(os.urandom(32)).wrap(secret_key)
 
     @classmethod
-    def unwrap(cls, wrapped_key: str, secret_key: str) -> "Vault":
-        try:
-            return cls(cls(secret_key.encode()).unseal(wrapped_key, "keyring"))
-        except InvalidTag:
-            raise WrongSecretKeyError from None
+    def unwrap(cls, wrapped_keys: Iterable[str], secret_key: str) -> "Vault":
+        for wrapped_key in wrapped_keys:
+            with suppress(InvalidTag):
+                return cls(cls(secret_key.encode()).unseal(wrapped_key, "keyring"))
+        raise WrongSecretKeyError
+
+    def wrap(self, secret_key: str) -> str:
+        return Vault(secret_key.encode()).seal(self._key, "keyring")
 
     def digest(self, data: bytes) -> str:
         hasher = self._hasher.copy()

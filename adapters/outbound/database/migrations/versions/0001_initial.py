@@ -63,6 +63,7 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.Double()),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("deliveries_bare", "deliveries", ["ended_at"], **_only("received_at IS NULL"))
     op.create_index(
         "deliveries_by_address",
         "deliveries",
@@ -95,6 +96,15 @@ def upgrade() -> None:
         "deliveries_digesting", "deliveries", ["digest_key"], **_only("digest_key IS NOT NULL AND ended_at IS NULL")
     )
     op.create_index("deliveries_due", "deliveries", ["service", "priority", "due_at"], **_only("due_at IS NOT NULL"))
+    op.create_index(
+        "deliveries_ended", "deliveries", ["ended_at"], **_only("received_at IS NOT NULL AND ended_at IS NOT NULL")
+    )
+    op.create_index(
+        "deliveries_kept_to_answer",
+        "deliveries",
+        ["ended_at"],
+        **_only("received_at IS NULL AND (reply_to IS NOT NULL OR announced IS NOT NULL)"),
+    )
     op.create_index("deliveries_leased", "deliveries", ["lease"], **_only("lease IS NOT NULL"))
     op.create_index(
         "deliveries_not_sent",
@@ -258,6 +268,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("address_hash", "cause"),
     )
     op.create_index("suppressions_by_address", "suppressions", ["service", "email", "cause"])
+    op.create_index(
+        "suppressions_lapsing",
+        "suppressions",
+        ["at"],
+        postgresql_where=sa.text("cause = 'dead_address'"),
+        sqlite_where=sa.text("cause = 'dead_address'"),
+    )
+    op.create_table(
+        "recent_erasures",
+        sa.Column("address_hash", Name, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("address_hash"),
+    )
     op.create_table(
         "unsubscribes",
         sa.Column("address_hash", Name, nullable=False),

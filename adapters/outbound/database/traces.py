@@ -1,0 +1,77 @@
+"""Finding a person in the ledger: by its indexes, and by reading what no index covers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Row, Select, bindparam, select
+
+from adapters.outbound.database.rows import content_from
+from adapters.outbound.database.searching import AT_REST, HAS_HISTORY, IN_FLIGHT, has_address, has_identifier
+from adapters.outbound.database.tables import deliveries, happenings
+from adapters.outbound.database.vault import Vault
+from domain.people import Person
+from domain.requests import Invalid
+
+_row = deliveries.c
+# The columns that hold a producer's or a relay's own words.
+WORDS = (
+    *("idempotency_key", "message_type", "message_id", "correlation_id", "reply_to"),
+    *("user_id", "template", "language", "detail"),
+)
+TRACEABLE = select(
+    *(_row[name] for name in ("id", "service", "recipient", "payload", "lease", "ended_at", "owes_result", *WORDS))
+).where(HAS_HISTORY)
+_COPIES = select(happenings.c.id, happenings.c.owed_to).where(happenings.c.delivery_id == bindparam("of"))
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """How one delivery concerns a person."""
+
+    is_theirs: bool
+    # Which of `WORDS` hold their address.
+    columns: tuple[str, ...]
+    in_content: bool
+    # The notes whose copy of the request has their address in its origin.
+    notes: tuple[int, ...]
+
+    def __bool__(self) -> bool:
+        return bool(self.is_theirs or self.columns or self.in_content or self.notes)
+
+
+def addressed_to(
+    connection: Connection, query: Select[*tuple[Any, ...]], addresses: Collection[str], user_ids: Collection[str]
+) -> set[Row[*tuple[Any, ...]]]:
+    """The rows in flight are read first and last: one that is claimed or settled meanwhile is still seen."""
+    wanted = [*map(has_address, addresses), *(has_identifier(_row.user_id, each) for each in user_ids)]
+    queries = (query.where(place, each) for each in wanted for place in (IN_FLIGHT, AT_REST, IN_FLIGHT))
+    return {row for each in queries for row in connection.execute(each)}
+
+
+def trace(connection: Connection, row: Row[*tuple[Any, ...]], person: Person, vault: Vault) -> Trace:
+    """`row` is one of `TRACEABLE`."""
+    is_theirs, in_content = person.is_recipient(row.service, row.recipient, row.user_id), False
+    if row.payload and not is_theirs:
+        content, original = content_from(row.payload, row.id, vault)
+        # Without its NULs, a message that was rejected for being UTF-16 can be read too.
+        message = b"\n".join(original).replace(b"\0", b"").decode(errors="replace")
+        if isinstance(content, Invalid):
+            is_theirs = person.is_addressed_by(row.service, message)
+            in_content = person.is_named_in(row.service, message)
+        else:
+            in_content = person.address_stands_in(f"{msgspec.json.encode(content, enc_hook=str).decode()}\n{message}")
+
+    def holds_address(text: str | None) -> bool:
+        if not text or not person.address_is_within(text):
+            return False
+        # Another person's address may have theirs inside it.
+        return is_theirs or not row.recipient or person.address_is_within(text.replace(row.recipient, " "))
+
+    copies = connection.execute(_COPIES, {"of": row.id}).all() if row.owes_result else ()
+    notes = tuple(id_ for id_, origin in copies if holds_address(origin))
+    words = row[-len(WORDS) :]
+    is_worth_a_look = person.address_is_within("\n".join(filter(None, words)))
+    columns = (name for name, text in zip(WORDS, words, strict=True) if is_worth_a_look and holds_address(text))
+    return Trace(is_theirs, tuple(columns), in_content, notes)

@@ -1,0 +1,1 @@
+"""Status webhooks, in the Standard Webhooks format."""
