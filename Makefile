@@ -7,6 +7,9 @@ WITH_NODE := $(BIN)/python -m entrypoints.local.node
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 SERVER_TESTS := tests/contracts tests/e2e tests/faults tests/sdk
 
+# Without bytecode, each of the many processes that the tests start compiles the service anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help demo dev test lint interop bench chaos matrix lock
 
 help: ## List the targets
@@ -52,7 +55,7 @@ matrix-relays: $(INSTALLED)
 lock: ## Write requirements.lock from pyproject.toml
 	$(PYTHON) -m venv .venv/uv
 	.venv/uv/bin/python $(PIP_INSTALL) 'uv>=0.8'
-	.venv/uv/bin/uv pip compile pyproject.toml --extra local --group dev --universal --python-version 3.11 \
+	.venv/uv/bin/uv pip compile pyproject.toml --extra local --extra otel --group dev --universal --python-version 3.11 \
 		--generate-hashes --custom-compile-command 'make lock' --quiet --output-file requirements.lock $(ARGS)
 
 $(BIN)/pip:

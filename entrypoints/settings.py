@@ -22,6 +22,7 @@ from postbridge_sdk.streams import StartError, check_start
 SHORTEST_SECRET_KEY = 32
 
 _PREFIX = "POSTBRIDGE_"
+_MAY_BE_IN_A_FILE = ("database_url", "secret_key", "rabbitmq_url", "redis_url")
 # A silent broker is noticed after three heartbeats; the client's default would make that three minutes.
 _HEARTBEAT = "heartbeat=10"
 
@@ -211,13 +212,29 @@ class Settings(BaseSettings):
 def load_settings(**given: Any) -> Settings:
     """From the environment, except for what is `given`."""
     try:
-        return Settings(**given)
+        in_files = {name: value for name in _MAY_BE_IN_A_FILE if (value := _read_file_for(_PREFIX + name.upper()))}
+        return Settings(**(in_files | given))
     except ValidationError as error:
         raise UsageError("\n".join(_explain(each["loc"], each["msg"]) for each in error.errors())) from None
 
 
 def secret_from_environment(name: str) -> str | None:
-    return os.environ.get(name)
+    return _read_file_for(name) or os.environ.get(name)
+
+
+def _read_file_for(name: str) -> str | None:
+    """`NAME_FILE` stands in for `NAME`, as Docker's and Kubernetes' secrets are files."""
+    if not (path := os.environ.get(f"{name}_FILE")):
+        return None
+    if os.environ.get(name):
+        raise UsageError(f"Both {name} and {name}_FILE are set. Keep one.")
+    try:
+        value = Path(path).read_text(encoding="utf-8-sig").rstrip("\n")
+    except (OSError, UnicodeDecodeError) as error:
+        raise UsageError(f"{name}_FILE cannot be read as text ({type(error).__name__}): {path}") from None
+    if not value:
+        raise UsageError(f"{name}_FILE is empty: {path}")
+    return value
 
 
 def _explain(location: tuple[int | str, ...], message: str) -> str:
