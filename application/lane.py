@@ -47,6 +47,8 @@ class Lane:
             self._seen = self._catalog.current
             known = {outlet.channel: outlet for outlet in self._outlets}
             self._outlets = [known.get(each) or self._open_outlet(each) for each in self._seen.channels(self.service)]
+            for replaced in set(known.values()).difference(self._outlets):
+                replaced.pacer.stop()  # Its waiting mail goes back to the ledger, to leave under the new limits.
         return self._outlets
 
     @property

@@ -51,9 +51,9 @@ class Outlet:
 
     def is_merely_slow(self, now: float) -> bool:
         """Its relay is throttling us, and has taken mail lately or has only just begun to."""
-        since = self._throttled_since
-        is_throttled = self.outage is not None and self.outage.failure.reason is Reason.THROTTLED
-        return is_throttled and since is not None and now - since < THROTTLING_PATIENCE
+        # A refusal can come in after another mail's success has ended the outage.
+        is_throttled = self.outage.failure.reason is Reason.THROTTLED if self.outage else self.pacer.gap > 0
+        return is_throttled and now - (self._throttled_since or now) < THROTTLING_PATIENCE
 
     async def send(
         self, mail: Mail, particulars: Particulars, permitted: Callable[[], bool], *, insist: bool = False
@@ -74,8 +74,7 @@ class Outlet:
             raise
         else:
             self._learn(None, outage)
-            if self.pacer.gap:
-                self.pacer.gap, self._throttled_since = gap_after_success(self.pacer.gap), None
+            self.pacer.gap, self._throttled_since = gap_after_success(self.pacer.gap), None
         finally:
             if outage:
                 self._under_test_until = 0.0
@@ -108,7 +107,8 @@ class Outlet:
             is_throttled = failure.reason is Reason.THROTTLED
             if is_throttled:
                 self._throttled_since = self._throttled_since or time.time()
-                self.pacer.gap = self.pacer.gap if self.outage else gap_after_throttling(self.pacer.gap)
+                if not (self.outage and self.pacer.gap):
+                    self.pacer.gap = gap_after_throttling(self.pacer.gap)
             if not self.outage:
                 write, event = (log.warning, "channel_throttled") if is_throttled else (log.error, "channel_down")
                 write(event, **where, reason=failure.reason.value, detail=failure.loggable_detail)

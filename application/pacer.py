@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from application.ports import UsageCounters
+from application.ports import UsageCounters, WithdrawnError
 from domain.channels import Channel
 
 # Moments are booked only this far ahead, so that another worker's mail soon gets its turn.
@@ -29,7 +29,7 @@ class Pacer:
         return bool(self.gap or self._channel.rate_per_second)
 
     async def turn(self) -> None:
-        """Returns when one mail may leave, or at once when the worker is stopping."""
+        """Returns when one mail may leave. Once stopped, it raises `WithdrawnError` without delay."""
         self._waiting += 1
         try:
             async with self._queue:
@@ -38,6 +38,8 @@ class Pacer:
                     self._last_turn = time.time()
         finally:
             self._waiting -= 1
+        if self._is_stopping.is_set():
+            raise WithdrawnError
 
     def stop(self) -> None:
         self._is_stopping.set()

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from itertools import islice
+from operator import attrgetter
 
 import pybase64
 from sqlalchemy import Connection, Executable, Text, delete, null, or_, select, true, tuple_, union_all
@@ -37,6 +38,7 @@ class SqlBlockList:
         def work(connection: Connection) -> int:
             saved, remaining = 0, iter(suppressions)
             while step := list(islice(remaining, _IMPORT_STEP)):
+                step.sort(key=attrgetter("at"))  # Of an address that is given twice, the later stays.
                 rows = {(each.email.lower(), each.cause): self._row(service, each) for each in step}
                 connection.execute(_upsert(self._database.dialect), batch_of([rows[key] for key in sorted(rows)]))
                 saved += len(rows)
@@ -53,7 +55,8 @@ class SqlBlockList:
     ) -> list[Suppression]:
         query = select(_row.email, _row.cause, _row.at, _row.detail).where(
             _row.service == service,
-            _row.email.between(starting.lower(), f"{starting.lower()}\U0010ffff"),
+            _row.email >= starting.lower(),
+            _row.email < f"{starting.lower()}\U0010ffff",
             or_(_row.cause != Cause.DEAD_ADDRESS.value, _row.at > now - DEAD_FOR),
         )
         if after:

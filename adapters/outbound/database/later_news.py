@@ -1,5 +1,6 @@
 """Matching a bounce or a complaint to its delivery."""
 
+import re
 from typing import Any
 
 from sqlalchemy import Connection, Row, select, update
@@ -13,6 +14,8 @@ from domain.reports import Report, news_in
 _row = deliveries.c
 # How far back among an address's deliveries a report is looked for.
 _RECENT = 1000
+# A shorter one could be any word of a reply.
+_SHORTEST_ID = 6
 
 
 def note_report(connection: Connection, service: str, report: Report, now: float) -> Row[*tuple[Any, ...]] | None:
@@ -24,23 +27,25 @@ def note_report(connection: Connection, service: str, report: Report, now: float
     known = select(happenings.c.id).where(happenings.c.delivery_id == row.id, happenings.c.what == what.value)
     if connection.execute(known.where(happenings.c.detail == report.detail)).first() is None:
         write_notes(connection, [Note(row.id, now, what, reason, report.detail)])
-        if status:
-            # The detail stays the relay's reply, which is what the next report will be matched by.
-            change = update(deliveries).where(_row.id == row.id, _row.status == row.status)
-            connection.execute(change.values(status=status.value, reason=reason.value))
+    if status:
+        # The detail stays the relay's reply, which is what the next report will be matched by.
+        change = update(deliveries).where(_row.id == row.id, _row.status == row.status)
+        connection.execute(change.values(status=status.value, reason=reason.value))
     return row
 
 
 def _reported(connection: Connection, service: str, report: Report) -> Row[*tuple[Any, ...]] | None:
     own = select(*DELIVERY_COLUMNS).where(_row.service == service, HAS_HISTORY)
-    if named := ID.fullmatch(report.message_id or ""):
-        return connection.execute(own.where(_row.id == named[1])).first()
+    named = ID.fullmatch(report.message_id or "")
+    if named and (found := connection.execute(own.where(_row.id == named[1])).first()):
+        return found
     if report.recipient is None:
         return None
     recent = own.where(AT_REST, has_address(report.recipient)).order_by(_row.received_at.desc()).limit(_RECENT)
     sent = [row for row in connection.execute(recent) if row.status in HANDED_OVER]
     # A relay that replaces the Message-ID builds its own from the id in its reply.
     ids = [each.strip("<>").partition("@")[0] for each in (report.relay_id, report.message_id) if each]
-    by_id = (row for row in sent if any(len(each) > 5 and each in (row.detail or "") for each in ids))
+    whole_ids = [re.compile(rf"(?<![^\W_]){re.escape(each)}(?![^\W_])") for each in ids if len(each) >= _SHORTEST_ID]
+    by_id = (row for row in sent if any(each.search(row.detail or "") for each in whole_ids))
     # One that names some other Message-ID is about somebody else's mail to that address.
     return next(by_id, None if report.message_id or not sent else sent[0])
