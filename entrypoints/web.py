@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from adapters.inbound.admin.site import build_admin
 from adapters.inbound.http_api.api import build_api
 from adapters.inbound.http_api.probes import probes
+from adapters.inbound.unsubscribe.routes import unsubscribe_routes
 from entrypoints.container import App
 from entrypoints.errors import UsageError
 
@@ -28,6 +29,7 @@ class _Server(uvicorn.Server):
 def web_app(app: App) -> FastAPI:
     web = FastAPI(openapi_url=None)
     web.include_router(probes(app.health))
+    web.include_router(unsubscribe_routes(app.desk.block_list, app.health))
     web.mount("/v1", build_api(app.desk))
     web.mount("/", build_admin(app.desk, public_url=app.settings.public_url))
     return web

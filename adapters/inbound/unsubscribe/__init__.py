@@ -1,0 +1,1 @@
+"""The public page behind the unsubscribe link of a mail."""
