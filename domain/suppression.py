@@ -24,6 +24,9 @@ class Suppression:
     at: float
     detail: str = ""
 
+    def is_in_force(self, now: float) -> bool:
+        return self.cause is Cause.COMPLAINT or now - self.at < DEAD_FOR
+
 
 @dataclass(frozen=True, slots=True)
 class Standing:

@@ -1,1 +1,1 @@
-"""The catalog and the recipients as files."""
+"""The catalog, the recipients and the suppression list as files."""
