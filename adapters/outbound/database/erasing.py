@@ -49,6 +49,7 @@ def _leave_only_keys(connection: Connection, ids: list[str], now: float) -> None
     ending = {
         "status": case((_COULD_STILL_GO, Status.CANCELLED.value), else_=_row.status),
         "reason": case((_COULD_STILL_GO, Reason.ERASED.value), else_=_row.reason),
+        "detail": case((_COULD_STILL_GO, "Its recipient was erased.")),
         "ended_at": case((is_waiting, now), else_=_row.ended_at),
         # With its claim gone, nothing that a worker has learned can be written back.
         "lease": None,

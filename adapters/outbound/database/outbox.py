@@ -78,7 +78,7 @@ class SqlOutbox:
 
     async def waiting(self) -> dict[str, int]:
         counts = await self._database.rows(select(_call.service, func.count()).group_by(_call.service))
-        return {service: count for service, count in counts}
+        return {row[0]: row[1] for row in counts}
 
     def _call(self, service: str, delivery_id: str, news: object, now: float) -> dict[str, object]:
         id_ = f"msg_{secrets.token_hex(16)}"
