@@ -60,24 +60,21 @@ class Planner:
         return turn - now > LONG_WAIT_SECONDS
 
 
-def letter_problem(request: Request, letter: Letter) -> Failure | None:
+def request_problem(request: Request) -> Failure | None:
     """What the wire formats leave for us to check."""
     if len(request.service) > MAX_NAME_LENGTH:
-        # No service has such a name, and it may not fit into the index of waiting mail.
         return Failure(Reason.TOO_LARGE, f"The service's name is longer than {MAX_NAME_LENGTH} characters.")
-    if problem := address_problem(letter.email):
-        return Failure(Reason.INVALID_ADDRESS, f"The recipient's address {problem}.")
-    if letter.reply_to is not None and (problem := address_problem(letter.reply_to)):
-        return Failure(Reason.INVALID_ADDRESS, f"The address for replies {problem}.")
+    if isinstance(letter := request.content, Letter):
+        if problem := address_problem(letter.email):
+            return Failure(Reason.INVALID_ADDRESS, f"The recipient's address {problem}.")
+        if letter.reply_to is not None and (problem := address_problem(letter.reply_to)):
+            return Failure(Reason.INVALID_ADDRESS, f"The address for replies {problem}.")
     return None
 
 
 def checked(request: Request) -> Request:
-    if isinstance(request.content, Letter) and (failure := letter_problem(request, request.content)):
-        invalid = Invalid(failure, request.content.template)
-        return replace(request, service=request.service[:MAX_NAME_LENGTH], content=invalid, attachments=())
-    return (
-        replace(request, service=request.service[:MAX_NAME_LENGTH])
-        if len(request.service) > MAX_NAME_LENGTH
-        else request
-    )
+    if failure := request_problem(request):
+        # No service has a longer name, and one would not fit into the ledger's indexes.
+        service = request.service[:MAX_NAME_LENGTH]
+        return replace(request, service=service, content=Invalid(failure, request.template), attachments=())
+    return request

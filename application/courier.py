@@ -133,7 +133,7 @@ class Courier:
             return verdict
         note_settlement(settlement)
         if not recorded:
-            if verdict.spends_attempt:
+            if not claim.digest_key:  # Another event's digest may have gathered it, which is no cause for alarm.
                 log.warning("claim_outdated", delivery=claim.delivery_id, **about(claim.request))
         elif verdict.status is not Status.PENDING or verdict.postpones:
             ending = POSTPONED if verdict.postpones else Ending(verdict.status, verdict.failure)

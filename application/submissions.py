@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from application.arrivals import letter_problem
+from application.arrivals import request_problem
 from application.composing import Composer
 from application.health import Health
 from application.intake import Intake
@@ -59,7 +59,7 @@ class Submissions:
 
     def _refusal(self, request: Request) -> Failure | None:
         assert isinstance(request.content, Letter)
-        if failure := letter_problem(request, request.content):
+        if failure := request_problem(request):
             return failure
         try:
             self._composer.try_out(request, request.content)

@@ -55,6 +55,7 @@ def shared(tmp_path_factory, rabbitmq, redis_server):
 def stack(shared):
     shared.sink.behave()
     shared.sink.mails.clear()
+    shared.lift_suppressions()
     return shared
 
 

@@ -45,7 +45,7 @@ EXPECTED_REASONS = {
     *("recipient_refused", "recipient_deferred", "account_refused", "relay_error", "message_refused"),
     *("outcome_unknown", "login_refused", "missing_variable", "template_error", "template_not_found", "opted_out"),
     *("invalid_address", "invalid_field", "malformed_json", "too_large", "unsupported_type", "no_route"),
-    *("unknown_recipient", "directory_unavailable"),
+    *("unknown_recipient", "directory_unavailable", "suppressed_dead_address"),
 }
 
 
@@ -106,8 +106,11 @@ def _meet_relay_faults(stack):
         stack.sink.script(**fault, times=2)
         stack.rabbit.deliver(to=USER, template="Code", variables=VARIABLES)
         stack.sink.behave()
+        stack.lift_suppressions()
     stack.sink.script(**RELAY_FAULTS[0], times=1)
     stack.redis.deliver(to=USER, template="Code", variables=VARIABLES)
+    stack.redis.deliver(to=USER, template="Code", variables=VARIABLES)
+    stack.lift_suppressions()
 
 
 def _send_bad_requests(stack):

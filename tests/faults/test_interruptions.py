@@ -48,8 +48,11 @@ def test_mail_in_flight_when_the_database_goes_is_recorded_on_its_return_and_sen
     stack, held = full_stack, full_stack.sink.script("end", stall=True)
     with Cable(postgres_url) as cable:
         stack.start(database_url=cable.url)
-        copies = [(stack.rabbit, stack.rabbit.send()), (stack.redis, stack.redis.send())]
-        eventually(lambda: held.hits == 2)
+        copies = []
+        # In turn, or the second could ride behind the first and never reach its dot.
+        for producer in (stack.rabbit, stack.redis):
+            copies.append((producer, producer.send()))
+            eventually(lambda: held.hits == len(copies))
         cable.cut()
         held.release()
         copies += [(stack.rabbit, stack.rabbit.send(to="bo")), (stack.redis, stack.redis.send(to="bo"))]

@@ -28,7 +28,7 @@ def test_each_filter_replays_what_it_names_and_nothing_else(full_stack):
         "by reason": {"to": "bo"},
         "newest": {},
     }
-    stack.sink.script("rcpt", "550 5.1.1 No such user", recipient="ada@example.com")
+    stack.sink.script("rcpt", "552 5.2.2 Mailbox full", recipient="ada@example.com")
     stack.sink.script("end", "552 5.3.4 Too big")
     assert {stack.rabbit.deliver(key, **fields) for key, fields in oddities.items()} == {REFUSED}
     stack.stop()

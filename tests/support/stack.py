@@ -128,7 +128,12 @@ class Stack:
         """Puts a new `sink` and `channel` in place of all others, so that tests can share a running service."""
         self.apply(*(replace(channel, active=False) for channel in self.operator.catalog.current.channels(SERVICE)))
         self._sinks.close()
+        self.lift_suppressions()
         self.sink, self.channel = self.add_relay(sink, **fields)
+
+    def lift_suppressions(self):
+        for each in self.call(self.operator.desk.block_list.page, SERVICE, time.time()):
+            self.call(self.operator.desk.block_list.lift, SERVICE, each.email)
 
     def edit_channel(self, **fields):
         self.channel = replace(self.channel, **fields)

@@ -12,6 +12,7 @@ from adapters.outbound.database.happenings import Note, write_notes
 from adapters.outbound.database.rows import ARRIVAL_FIELDS, ATTACHMENTS, OUTCOME_COLUMNS, mail_id, outcome_from
 from adapters.outbound.database.sql import batch, batch_of, insert_into, one_of, types_of
 from adapters.outbound.database.tables import deliveries, happenings
+from application.ports import StoreUnavailableError
 from application.records import Arrival, Claim, Fence, Outcome, Receipt
 from domain.copies import Meaning, meaning_of_copy
 from domain.deliveries import POSTPONED, Ending, Happening, Status
@@ -63,6 +64,8 @@ def meet_copies(
 ) -> list[Receipt]:
     """Call inside a transaction. Each copy meets the delivery as the copy before it left it."""
     known = _lock(connection, {row["id"] for _, row in copies})
+    if any(row["id"] not in known for _, row in copies):
+        raise StoreUnavailableError("a key was purged just as its copy came")  # The caller's next try inserts it.
     seen_entries = _entries_seen(connection, {row["id"] for _, row in copies if row["entry_id"]})
     receipts, notes, restarted = [], [], {}
     for arrival, row in copies:
