@@ -4,6 +4,7 @@ import itertools
 import os
 import pwd
 import secrets
+import shutil
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 from entrypoints.local.processes import LaunchError, run
 from entrypoints.local.programs import POSTGRESQL, Source, is_root, locate
-from entrypoints.local.server import HOST, Server
+from entrypoints.local.server import HOST, Certificate, Server
 
 _USER = "postgres"
 
@@ -23,9 +24,17 @@ class PostgreSQL(Server):
     _stop_signal = signal.SIGINT
     _discard_signal = signal.SIGQUIT
 
-    def __init__(self, *, fsync: bool = True, port: int | None = None, source: Source | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        fsync: bool = True,
+        tls: Certificate | None = None,
+        port: int | None = None,
+        source: Source | None = None,
+    ) -> None:
         super().__init__(port=port, source=source)
         self._fsync = fsync
+        self._tls = tls
         # Whoever can log in can run programs as the server's user.
         self._password = secrets.token_hex(12)
         self._database_numbers = itertools.count(1)
@@ -57,19 +66,26 @@ class PostgreSQL(Server):
             "unix_socket_directories": "",
             "dynamic_shared_memory_type": "mmap",  # In the data folder, so a crash leaves nothing in /dev/shm.
             "fsync": "on" if self._fsync else "off",
+            "ssl": "on" if self._tls else "off",
         }
         command = [self._program("postgres"), "-D", data, *(f"--{name}={value}" for name, value in settings.items())]
-        self._spawn([str(part) for part in command], env={}, **_unprivileged()).wait_until(self._is_ready)
+        self._spawn([str(part) for part in command], env={}, **unprivileged()).wait_until(self._is_ready)
 
     def _initialise(self, data: Path) -> None:
         password_file = self.directory / "password"
         password_file.write_text(self._password)
-        if owner := _unprivileged():
+        if owner := unprivileged():
             for path in (self.directory, password_file):
                 os.chown(path, owner["user"], owner["group"])
         login = [f"--username={_USER}", f"--pwfile={password_file}", "--auth=password"]
         command = [str(self._program("initdb")), *login, "--encoding=UTF8", "--locale=C", "--no-sync", str(data)]
         run(command, cwd=self.directory, env={"TZ": "UTC"}, **owner)
+        if self._tls:
+            # Where the server looks by default. It refuses a key that others can read.
+            for source, copy in ((self._tls.chain, data / "server.crt"), (self._tls.key, data / "server.key")):
+                shutil.copy(source, copy)
+                copy.chmod(0o600)
+                os.chown(copy, owner.get("user", -1), -1)
 
     def _is_ready(self) -> bool:
         with suppress(LaunchError):
@@ -85,8 +101,8 @@ class PostgreSQL(Server):
         return locate(POSTGRESQL, self._source) / name
 
 
-def _unprivileged() -> dict[str, Any]:
-    """Options for `subprocess` that give up root, which PostgreSQL refuses to run as."""
+def unprivileged() -> dict[str, Any]:
+    """Options for `subprocess` that give up root, which PostgreSQL and PgBouncer refuse to run as."""
     if not is_root():
         return {}
     nobody = pwd.getpwnam("nobody")

@@ -34,6 +34,8 @@ class Program:
 RABBITMQ = Program("rabbitmq-server", "4.2", ("rabbitmq-server",), "usr/lib/rabbitmq/bin/rabbitmq-server")
 REDIS = Program("redis-server", "8.8", ("redis-server",), "usr/bin/redis-server")
 POSTGRESQL = Program("postgresql", "18", ("postgresql",), "usr/lib/postgresql/*/bin/initdb")
+VALKEY = Program("valkey-server", "9.1")
+COMPOSE = Program("docker-compose", "5.5")
 MAILPIT = Program("mailpit", "1.30")
 NODE = Program("nodejs", "22", ("nodejs", "npm"), "usr/bin/npm")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from entrypoints.local.processes import run
 from entrypoints.local.programs import RABBITMQ, Source, locate, search_path
-from entrypoints.local.server import HOST, Server, free_port, is_listening
+from entrypoints.local.server import HOST, Certificate, Server, free_port, is_listening
 
 # For every Erlang VM: the broker, those that it starts to look around, and rabbitmqctl.
 _ERLANG_FLAGS = (
@@ -15,18 +15,21 @@ _ERLANG_FLAGS = (
 
 
 class RabbitMQ(Server):
-    """The login is guest, with the password guest. `management` adds the web UI and its HTTP API."""
+    """The login is guest / guest. `management` adds the web UI and its HTTP API, and `tls` adds `tls_port`."""
 
     def __init__(
         self,
         *,
         management: bool = False,
+        tls: Certificate | None = None,
         port: int | None = None,
         management_port: int | None = None,
         source: Source | None = None,
     ) -> None:
         super().__init__(port=port, source=source)
         self._management_port = management_port or (free_port() if management else None)
+        self._tls = tls
+        self.tls_port = free_port() if tls else None
         self._epmd_port = free_port()
         self._distribution_port = free_port()
 
@@ -43,7 +46,7 @@ class RabbitMQ(Server):
         return run([self._programs() / "rabbitmqctl", *arguments], cwd=self.directory, env=self._environment())
 
     def _ports(self) -> list[int]:
-        return [self.port, self._management_port] if self._management_port else [self.port]
+        return [port for port in (self.port, self._management_port, self.tls_port) if port]
 
     def _launch(self) -> None:
         self._configure()
@@ -54,6 +57,9 @@ class RabbitMQ(Server):
 
     def _configure(self) -> None:
         settings = [f"listeners.tcp.1 = {HOST}:{self.port}"]
+        if self._tls:
+            settings += [f"listeners.ssl.1 = {HOST}:{self.tls_port}", "ssl_options.verify = verify_none"]
+            settings += [f"ssl_options.certfile = {self._tls.chain}", f"ssl_options.keyfile = {self._tls.key}"]
         plugins = ""
         if self._management_port:
             settings += [f"management.tcp.ip = {HOST}", f"management.tcp.port = {self._management_port}"]

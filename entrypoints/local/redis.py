@@ -1,28 +1,43 @@
-"""A throwaway Redis."""
+"""A throwaway Redis, or Valkey."""
 
 import socket
 from contextlib import suppress
+from pathlib import Path
 
-from entrypoints.local.programs import REDIS, Source, locate
-from entrypoints.local.server import HOST, Server
+from entrypoints.local.programs import REDIS, VALKEY, Source, locate
+from entrypoints.local.server import HOST, Certificate, Server, free_port
 
 
 class Redis(Server):
-    """Forgets everything when it ends, unless `persistence` turns on the append-only file."""
+    """Forgets everything when it ends, unless `persistence` turns on the append-only file. `tls` adds `tls_port`."""
 
-    def __init__(self, *, persistence: bool = False, port: int | None = None, source: Source | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        persistence: bool = False,
+        tls: Certificate | None = None,
+        port: int | None = None,
+        source: Source | None = None,
+    ) -> None:
         super().__init__(port=port, source=source)
         self._persistence = persistence
+        self._tls = tls
+        self.tls_port = free_port() if tls else None
 
     @property
     def url(self) -> str:
         return f"redis://{HOST}:{self.port}/0"
 
+    def _program(self) -> Path:
+        return locate(REDIS, self._source) / "redis-server"
+
     def _launch(self) -> None:
-        program = locate(REDIS, self._source) / "redis-server"
-        address = ["--bind", HOST, "--port", str(self.port)]
-        storage = ["--save", "", "--appendonly", "yes" if self._persistence else "no"]
-        self._spawn([program, *address, *storage], env={}).wait_until(self._answers_ping)
+        options: list[str | Path] = ["--bind", HOST, "--port", str(self.port)]
+        options += ["--save", "", "--appendonly", "yes" if self._persistence else "no"]
+        if self._tls:
+            options += ["--tls-port", str(self.tls_port), "--tls-auth-clients", "no"]
+            options += ["--tls-cert-file", self._tls.chain, "--tls-key-file", self._tls.key]
+        self._spawn([self._program(), *options], env={}).wait_until(self._answers_ping)
 
     def _answers_ping(self) -> bool:
         # An open port is not enough: Redis refuses commands while it loads its data.
@@ -30,3 +45,8 @@ class Redis(Server):
             connection.sendall(b"PING\r\n")
             return connection.recv(64).startswith(b"+PONG")
         return False
+
+
+class Valkey(Redis):
+    def _program(self) -> Path:
+        return locate(VALKEY, "conda-forge") / "valkey-server"

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -38,6 +39,14 @@ def is_listening(port: int) -> bool:
     with suppress(OSError), socket.create_connection((HOST, port), timeout=1):
         return True
     return False
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """PEM files, for a server that is to speak TLS."""
+
+    chain: Path
+    key: Path
 
 
 class Server(ABC):

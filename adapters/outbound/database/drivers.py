@@ -17,6 +17,16 @@ from sqlalchemy.ext.asyncio import create_async_engine
 
 Answer = TypeVar("Answer")
 
+SESSION_SETTINGS = {
+    # A plan made for a new, empty ledger would go on scanning it as it grows.
+    "plan_cache_mode": "force_custom_plan",
+    # The queue's indexes hold mostly dead rows, which only a plain index scan learns to skip.
+    "enable_bitmapscan": "off",
+    "jit": "off",
+    # A frozen worker must not keep the others from their rows.
+    "idle_in_transaction_session_timeout": "10s",
+}
+
 _SQLITE_READERS = 3
 
 
@@ -38,20 +48,9 @@ class PostgreSQLDriver:
     dialect = "postgresql"
 
     def __init__(self, url: str) -> None:
-        server_settings = {
-            "application_name": "postbridge",
-            # A plan made for a new, empty ledger would go on scanning it as it grows.
-            "plan_cache_mode": "force_custom_plan",
-            # The queue's indexes hold mostly dead rows, which only a plain index scan learns to skip.
-            "enable_bitmapscan": "off",
-            "jit": "off",
-            # A frozen worker must not keep the others from their rows.
-            "idle_in_transaction_session_timeout": "10s",
-        }
         self._autocommit = create_async_engine(
             "postgresql+asyncpg://",
-            # Handed over whole, so that the driver reads sslmode and its kin as libpq would.
-            connect_args={"dsn": url, "timeout": 5, "command_timeout": 30, "server_settings": server_settings},
+            connect_args={"timeout": 5, "command_timeout": 30, **_connection_options(url)},
             isolation_level="AUTOCOMMIT",
             pool_size=8,
             max_overflow=4,
@@ -95,6 +94,20 @@ class SQLiteDriver:
                 # A transaction that reads before it writes would otherwise fail rather than wait its turn.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             return work(connection)
+
+
+def _connection_options(url: str) -> dict[str, object]:
+    address, _, query = url.partition("?")
+    options = query.split("&")
+    # The rest is handed over whole, so that the driver reads sslmode and its kin as libpq would.
+    for_driver = "&".join(each for each in options if each.lower() not in ("pgbouncer=true", "pgbouncer=false"))
+    dsn, name = f"{address}?{for_driver}", {"application_name": "postbridge"}
+    if "pgbouncer=true" not in map(str.lower, options):
+        return {"dsn": dsn, "server_settings": name | SESSION_SETTINGS}
+    # Each transaction may get another server connection, so no statement is kept or named. PgBouncer refuses the
+    # session's settings at start-up: they belong on the role.
+    uncached = {"statement_cache_size": 0, "prepared_statement_cache_size": 0}
+    return {"dsn": dsn, "server_settings": name, "prepared_statement_name_func": lambda: "", **uncached}
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
