@@ -9,14 +9,16 @@ from application.composing import Composer
 from application.health import Health
 from application.intake import Intake
 from application.live_catalog import LiveCatalog
-from application.ports import StoreUnavailableError
-from application.records import Receipt
+from application.ports import History, StoreUnavailableError
+from application.records import DeliveryFilter, Receipt
 from domain.failures import DeliveryError, Failure
 from domain.requests import Letter, Request
 
 _PATIENCE = 10.0
 # Checks run on the event loop, which must go on sending meanwhile.
 _LONGEST_STRETCH = 0.01
+# A search for a key also finds the deliveries that have it as their correlation id.
+_MOST_LOOKED_AT = 1000
 
 
 class Submissions:
@@ -26,7 +28,7 @@ class Submissions:
         self._catalog = catalog
         self._health = health
 
-    async def submit(self, requests: Sequence[Request]) -> list[Receipt | Failure]:
+    async def submit(self, requests: Sequence[Request], history: History) -> list[Receipt | Failure]:
         """For each letter: its receipt once it is stored, or why it is refused, in which case nothing is stored.
 
         After a `StoreUnavailableError` any of them may be stored, so the caller repeats them under the same keys.
@@ -39,6 +41,10 @@ class Submissions:
             await self._catalog.refresh()  # The template may be less than a second old.
             if self._catalog.version != version:
                 refusals = await self._refusals(requests)
+            for index, request in enumerate(requests):
+                # Whatever has become of its template, a copy of a stored mail gets the ledger's answer.
+                if refusals[index] and await _is_copy(request, history):
+                    refusals[index] = None
         stored = [self._intake.record(each) for each, refusal in zip(requests, refusals, strict=True) if not refusal]
         try:
             async with asyncio.timeout(_PATIENCE):
@@ -66,3 +72,11 @@ class Submissions:
         except DeliveryError as error:
             return error.failure
         return None
+
+
+async def _is_copy(request: Request, history: History) -> bool:
+    assert isinstance(request.content, Letter)
+    if letter_problem(request, request.content):
+        return False
+    found = history.find(DeliveryFilter(service=request.service, search=request.key), _MOST_LOOKED_AT)
+    return request.key in [each.idempotency_key async for each in found]

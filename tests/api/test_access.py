@@ -7,7 +7,8 @@ from tests.support.commands import run_command
 from tests.support.service import Service, eventually
 from tests.support.smtp_sink import SmtpSink
 
-FOR_SEND_KEYS = {"send_email", "send_batch", "search_emails", "get_email"}
+REPORTS = {f"report_{source}": [] for source in ("mail", "ses", "sendgrid", "mailgun", "postmark")}
+FOR_SEND_KEYS = {*REPORTS, "send_email", "send_batch", "search_emails", "get_email"}
 CHANNEL = {"host": "127.0.0.1", "port": 1, "from_email": "shop@example.com", "active": False}
 BODIES = {
     "send_email": an_email(template="private"),
@@ -18,6 +19,12 @@ BODIES = {
     "save_channel": CHANNEL,
     "save_route": {"template": "shipped", "category": "transactional"},
     "save_recipient": {"email": "bo@example.com"},
+    "save_layout": {"text": "Regards"},
+    "save_suppression": {},
+    "import_suppressions": {"items": []},
+    "pause": {},
+    "resume": {},
+    **REPORTS,
 }
 
 
@@ -30,8 +37,11 @@ def operations(stack):
 
 def call(client, operation, delivery_id="0"):
     method, path, described = operation
-    names = dict.fromkeys(("key", "name", "event", "user_id"), "private")
-    url, body = path.format(**names, language="en", id=delivery_id), BODIES.get(described["operationId"])
+    names = dict.fromkeys(("key", "name", "event", "user_id", "scope"), "private")
+    url, body = (
+        path.format(**names, language="en", id=delivery_id, email="private@example.com"),
+        BODIES.get(described["operationId"]),
+    )
     assert (body is not None) == ("requestBody" in described)
     response = client.request(method, url, json=body, headers={"Idempotency-Key": "k"})
     assert str(response.status_code) in described["responses"]
@@ -55,11 +65,12 @@ def test_no_route_is_open_without_a_working_key(stack, shop, operations):
             for operation in operations.values():
                 response = call(client, operation)
                 problem(response, 401)
-                assert response.headers["www-authenticate"] == "Bearer"
+                challenge = 'Basic realm="Postbridge"' if operation[1].startswith("/bounces") else "Bearer"
+                assert response.headers["www-authenticate"] == challenge
     revoked.close()
 
 
-def test_a_send_key_only_sends_and_reads_deliveries(shop, operations):
+def test_a_send_key_only_sends_reads_deliveries_and_reports_bounces(shop, operations):
     allowed = {name for name, operation in operations.items() if call(shop.sender, operation).status_code != 403}
 
     assert allowed == FOR_SEND_KEYS
@@ -67,8 +78,10 @@ def test_a_send_key_only_sends_and_reads_deliveries(shop, operations):
 
 def test_no_route_reads_or_changes_another_services_data(shop, rival, operations):
     rival.save("/service", opt_out_text="private")
-    for name in ("save_template", "save_channel", "save_route", "save_recipient"):
+    for name in ("save_template", "save_channel", "save_route", "save_recipient", "save_layout", "pause"):
         assert call(rival.manager, operations[name]).status_code == 201
+    for name in ("save_suppression", "unsubscribe"):
+        assert call(rival.manager, operations[name]).status_code == 200
     id_ = rival.send("private", template="private").json()["id"]
     eventually(lambda: rival.manager.post(f"/emails/{id_}/cancel").is_success)
     reads = [operation for operation in operations.values() if operation[0] == "get"]
@@ -80,7 +93,9 @@ def test_no_route_reads_or_changes_another_services_data(shop, rival, operations
         assert rival.name not in response.text
         if name.startswith("send"):
             assert "template_not_found" in response.text
-        elif "{" not in operation[1]:
+        elif name in ("save_suppression", "unsubscribe"):
+            assert response.status_code == 200
+        elif "{" not in operation[1] or name == "get_unsubscribes":
             assert "private" not in response.raise_for_status().text
         else:
             assert response.status_code == (201 if operation[0] == "put" else 404), name

@@ -1,9 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from domain.catalog import Service
 from domain.channels import Channel
 from tests.api.tenants import TEMPLATE, Tenant, problem
+from tests.support.smtp_sink import ca_file
 
 # No test here sends a mail or an event, so nothing connects to these.
 CHANNEL = {"host": "127.0.0.1", "port": 1, "from_email": "shop@example.com", "username": "shop", "active": False}
@@ -14,7 +19,8 @@ DIRECTORY = "https://127.0.0.1:1/users/{user_id}"
     ("path", "fields"),
     [
         ("/templates/mail%2Fpaid/pt-BR", TEMPLATE),
-        ("/channels/main", {**CHANNEL, "password": "hunter2"}),
+        ("/channels/main", {**CHANNEL, "password": "hunter2", "rate_per_second": 0.5}),
+        ("/layouts/frame", {"text": "Regards"}),
         ("/routes/order.paid", {"template": "shipped", "category": "transactional"}),
     ],
 )
@@ -83,6 +89,9 @@ def test_a_built_in_template_can_be_overridden_and_returns_when_that_is_removed(
         ("/routes/e", {"template": "shipped", "category": "marketing"}, "The route "),
         ("/channels/c", {**CHANNEL, "port": "25"}, "port: "),
         ("/channels/c", {**CHANNEL, "password_env": "HOME"}, "password_env: "),
+        ("/channels/c", {**CHANNEL, "ca_file": None}, "ca_file: "),
+        ("/service", {"webhook_url": None}, "webhook_url: "),
+        ("/service", {"webhook_secret": None}, "webhook_secret: "),
         ("/service", {"directory_url": DIRECTORY, "directory_token_env": "HOME"}, "directory_token_env: "),
     ],
 )
@@ -118,6 +127,39 @@ def test_a_stored_password_follows_no_channel_elsewhere(stack, shop, move):
     assert stored() == ("hunter2", "RELAY_PASSWORD")
     shop.save("/channels/main", **CHANNEL | move, password="new")
     assert stored() == ("new", None)
+
+
+def test_what_only_an_admin_sets_is_hidden_and_outlives_an_edit(stack, shop):
+    service = Service(shop.name, webhook_url="https://127.0.0.1:1/hidden", webhook_secret="whsec_" + "A" * 32)
+    stack.apply(service, Channel(shop.name, "main", **CHANNEL, password="hunter2", ca_file=str(ca_file())))
+
+    answers = shop.save("/service", retry_for="1h").text + shop.save("/channels/main", **CHANNEL, priority=2).text
+
+    assert [word for word in ("webhook", "ca_file") if word in answers] == []
+    assert stack.app.catalog.current.service(shop.name) == replace(service, retry_for="1h")
+    assert stack.app.catalog.current.get(("channel", shop.name, "main")).ca_file == str(ca_file())
+
+
+def test_oauth_and_dkim_secrets_are_write_only_and_follow_no_channel_elsewhere(shop):
+    key = rsa.generate_private_key(65537, 2048).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    secrets = {"oauth_client_secret": "hunter2", "oauth_refresh_token": "hunter3", "dkim_private_key": key.decode()}
+    channel = {**CHANNEL, "oauth_token_url": "https://127.0.0.1:1/a", "oauth_client_id": "a", "dkim_selector": "s"}
+    shop.save("/channels/main", **channel, **secrets)
+
+    shown = shop.save("/channels/main", **channel, priority=2).json()
+
+    assert [(name in shown, shown[f"has_{name}"]) for name in secrets] == [(False, True)] * 3
+    for move in ({"oauth_token_url": "https://127.0.0.1:1/b"}, {"oauth_scope": "all"}, {"host": "localhost"}):
+        errors = shop.manager.put("/channels/main", json=channel | move).json()["errors"]
+        assert [each.partition(": give it again")[0] for each in errors] == list(secrets)
+
+
+def test_a_layout_in_use_is_rendered_and_cannot_be_removed(shop):
+    shop.save("/layouts/signature", text="Regards")
+    shop.save("/templates/shipped/en", subject="Hi", text='{% include "signature" %}')
+
+    assert "Regards" in shop.manager.post("/templates/shipped/en/preview", json={}).json()["text"]
+    assert "shipped" in problem(shop.manager.delete("/layouts/signature"), 422)
 
 
 def test_a_stored_token_follows_no_directory_to_another_origin(shop):

@@ -58,6 +58,7 @@ def test_generated_requests_meet_no_server_error_and_only_documented_answers(tmp
             operations = [each.ok() for each in schema.get_all_operations()]
             assert operations
             known = {"id": id_, "key": "shipped", "language": "en", "name": "a", "event": "a", "user_id": "a"}
+            known |= {"email": ADDRESS, "scope": "marketing"}
             for operation in sorted(operations, key=lambda each: ORDER.index(each.method)):
                 fuzz(operation, api, known)
 

@@ -40,6 +40,23 @@ def test_a_key_reused_for_other_content_is_a_conflict(shop):
     assert second.json()["id"] == first.json()["id"]
 
 
+def test_a_repeat_is_answered_whatever_has_become_of_its_template(shop):
+    id_ = shop.send("order-1", correlation_id="order-2").json()["id"]
+
+    for change in (
+        lambda path: shop.save(path, **{**TEMPLATE, "required": ["Order", "Carrier"]}),
+        lambda path: shop.manager.delete(path).raise_for_status(),
+    ):
+        change("/templates/shipped/en")
+        repeat = shop.send("order-1")
+        assert (repeat.status_code, repeat.json()["id"]) == (202, id_)
+        problem(shop.send("order-1", variables={"Order": "A-2"}), 409)
+        problem(shop.send("order-1", to={"email": "ada"}), 422)
+        problem(shop.send("order-2"), 422)
+
+    assert shop.keys_found() == ["order-1"]
+
+
 def test_variables_print_as_they_were_written_and_half_an_emoji_loses_no_mail(shop):
     sink = shop.add_relay()
     body = (
@@ -71,6 +88,11 @@ def test_the_language_is_the_services_own_unless_given(shop):
         ({"to": "ada@example.com"}, "invalid_field", "to"),
         ({"to": {"email": "ada"}}, "invalid_address", "@"),
         ({"to": {"email": "ada@example.com", "cc": "bo@example.com"}}, "invalid_field", "to.cc"),
+        ({"reply_to": "help"}, "invalid_address", "replies"),
+        ({"send_at": "2030-01-01T09:00:00"}, "invalid_field", "zone"),
+        ({"send_at": "2020-01-02T00:00:00Z", "expires_at": "2020-01-01T00:00:00Z"}, "invalid_field", "expires_at"),
+        ({"attachments": [{"filename": "a", "content": "?"}]}, "invalid_field", "attachments[0].content"),
+        ({"attachments": [{"filename": "a", "content": "", "cid": "a"}]}, "invalid_field", "attachments[0].cid"),
         ({"varaibles": {}}, "invalid_field", "varaibles"),
         ({"variables": json.loads('{"a":' * 40 + "1" + "}" * 40)}, "too_large", "nested"),
     ],
@@ -127,9 +149,9 @@ def test_a_batch_holds_a_thousand_mails_and_no_more(shop):
 @pytest.mark.parametrize(
     ("target", "framing", "has_key", "status"),
     [
-        ("POST /v1/emails", "Content-Length: 1048577\r\n\r\n", True, 413),
-        ("POST /v1/emails", "Transfer-Encoding: chunked\r\n\r\n200000\r\n" + " " * 1048577, True, 413),
-        ("POST /v1/emails/batch", "Content-Length: 10485761\r\n\r\n", True, 413),
+        ("POST /v1/emails", "Content-Length: 16777217\r\n\r\n", True, 413),
+        ("POST /v1/emails", "Transfer-Encoding: chunked\r\n\r\n2000000\r\n" + " " * 16777217, True, 413),
+        ("POST /v1/emails/batch", "Content-Length: 16777217\r\n\r\n", True, 413),
         ("PUT /v1/service", "Content-Length: 1048577\r\n\r\n", True, 413),
         ("POST /v1/emails", "Content-Length: 1048577\r\n\r\n", False, 401),
     ],

@@ -10,24 +10,30 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
+from adapters.inbound.http_api.bounces import bounces
 from adapters.inbound.http_api.catalog import catalog
 from adapters.inbound.http_api.deliveries import deliveries
 from adapters.inbound.http_api.gate import OPENAPI_PATH, Gate
 from adapters.inbound.http_api.openapi import completed
+from adapters.inbound.http_api.pauses import pauses
 from adapters.inbound.http_api.problems import ApiError, failed_validation
 from adapters.inbound.http_api.recipients import recipients
-from adapters.inbound.http_api.resources import CHANNELS, ROUTES, SERVICE, TEMPLATES
+from adapters.inbound.http_api.resources import CHANNELS, LAYOUTS, ROUTES, SERVICE, TEMPLATES
 from adapters.inbound.http_api.segments import KeepSegments
 from adapters.inbound.http_api.sending import sending
+from adapters.inbound.http_api.suppressions import suppressions, unsubscribes
 from adapters.inbound.http_api.templates import templates
+from adapters.inbound.http_api.uploads import Uploads
 from adapters.inbound.http_api.usage import usage
 from application.desk import Desk
 
 
 def build_api(desk: Desk) -> FastAPI:
-    entries = (catalog(desk, resource) for resource in (SERVICE, CHANNELS, ROUTES, TEMPLATES))
+    entries = (catalog(desk, resource) for resource in (SERVICE, CHANNELS, ROUTES, TEMPLATES, LAYOUTS))
+    uploads = Uploads()
     # Sending comes first, since routes are tried in order.
-    routers = [sending(desk), deliveries(desk), *entries, templates(desk), usage(desk), recipients(desk)]
+    routers = [sending(desk, uploads), deliveries(desk), bounces(desk, uploads), *entries]
+    routers += (part(desk) for part in (templates, usage, pauses, recipients, suppressions, unsubscribes))
     api = FastAPI(
         title="Postbridge",
         version="1",

@@ -1,5 +1,6 @@
 """Reading request bodies, within limits."""
 
+from collections.abc import AsyncIterator
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -13,23 +14,23 @@ from postbridge_sdk import MAX_MESSAGE_BYTES, _wire
 Model = TypeVar("Model", bound=BaseModel)
 
 
-async def read_body(request: Request, limit: int = MAX_MESSAGE_BYTES) -> bytes:
+async def chunks_of(request: Request, limit: int) -> AsyncIterator[bytes]:
     if int(request.headers.get("content-length", 0)) > limit:
         raise _too_large(limit)
-    body = bytearray()
+    size = 0
     try:
         async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
+            if (size := size + len(chunk)) > limit:
                 raise _too_large(limit)
+            yield chunk
     except ClientDisconnect:
         raise ApiError(400, Reason.MALFORMED_JSON, "The body was cut short.") from None
-    return bytes(body)
 
 
 async def read_json(request: Request) -> dict[str, Any]:
     """Whatever the Content-Type says, since `curl -d` calls everything a form."""
-    return _wire.read_object(await read_body(request), "The body", WrittenNumber)
+    body = b"".join([chunk async for chunk in chunks_of(request, MAX_MESSAGE_BYTES)])
+    return _wire.read_object(body, "The body", WrittenNumber)
 
 
 def validated(model: type[Model], document: dict[str, Any]) -> Model:

@@ -64,20 +64,23 @@ def deliveries(desk: Desk) -> APIRouter:
 
     @router.post("/{id:segment}/cancel", response_model=_Story, responses=problems(403, 404, 409))
     async def cancel_email(key: ManageKey, delivery_id: Id) -> object:
-        """Stops a pending mail. Cancelling it again changes nothing."""
+        """Stops a pending mail, or closes an uncertain one. Cancelling it again changes nothing."""
         await story(key, delivery_id)
         changed = await cancelling(desk.history, _only(key, delivery_id)).run(desk.audit, actor(key))
         now = await story(key, delivery_id)
         if not changed and now["status"] is not Status.CANCELLED:
-            raise ApiError(409, "not_pending", f"Only a pending mail can be cancelled. Its status is {now['status']}.")
+            detail = f"Only a pending or uncertain mail can be cancelled. Its status is {now['status']}."
+            raise ApiError(409, "not_pending", detail)
         return now
 
     @router.post("/{id:segment}/replay", status_code=202, response_model=_Story, responses=problems(403, 404, 409))
     async def replay_email(key: ManageKey, delivery_id: Id) -> object:
-        """Starts a failed, declined or cancelled mail again, with the template and the consent of today."""
+        """Starts a failed, declined, cancelled or uncertain mail again, with today's template and consent."""
         before = await story(key, delivery_id)
         if not await replaying(desk.history, _only(key, delivery_id)).run(desk.audit, actor(key)):
-            detail = "Only a failed, declined or cancelled mail that still has its variables can be replayed."
+            detail = (
+                "Only a failed, declined, cancelled or uncertain mail that still has its variables can be replayed."
+            )
             raise ApiError(409, "not_replayable", f"{detail} Its status is {before['status']}.")
         return await story(key, delivery_id)
 

@@ -1,5 +1,6 @@
 """What every request passes before it is routed or its body is read, so that no route can be left open."""
 
+from base64 import b64decode
 from typing import Annotated
 
 import structlog
@@ -15,6 +16,7 @@ from domain.failures import DeliveryError, Reason
 from postbridge_sdk import WireError
 
 OPENAPI_PATH = "/openapi.json"
+BOUNCES_PATH = "/bounces"
 
 log = structlog.get_logger()
 
@@ -26,21 +28,34 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            if scope["path"] != scope["root_path"] + OPENAPI_PATH:
-                scope["auth"] = await self._authenticate(Headers(scope=scope).get("authorization", ""))
+            if (path := scope["path"].removeprefix(scope["root_path"])) != OPENAPI_PATH:
+                # A provider can only be given a URL, with the key as its password.
+                takes_basic = f"{path}/".startswith(f"{BOUNCES_PATH}/")
+                scope["auth"] = await self._authenticate(Headers(scope=scope).get("authorization", ""), takes_basic)
             await self._app(scope, receive, send)
         except Exception as error:
             await _as_problem(error).response()(scope, receive, send)
 
-    async def _authenticate(self, authorization: str) -> ApiKey:
+    async def _authenticate(self, authorization: str, takes_basic: bool) -> ApiKey:
         scheme, _, secret = authorization.partition(" ")
-        if scheme.lower() == "bearer":
+        is_basic = takes_basic and scheme.lower() == "basic"
+        if is_basic or scheme.lower() == "bearer":
             if not self._desk.health.is_working("database"):
                 raise StoreUnavailableError
-            if key := await self._desk.keys.authenticate(secret.strip()):
+            if key := await self._desk.keys.authenticate(_password(secret) if is_basic else secret.strip()):
                 return key
-        detail = "Give a working API key as `Authorization: Bearer KEY`. `postbridge keys create` makes one."
-        raise ApiError(401, "unauthenticated", detail, headers={"WWW-Authenticate": "Bearer"})
+        ways = "`Authorization: Bearer KEY`" + (", or as the Basic password" if takes_basic else "")
+        detail = f"Give a working API key as {ways}. `postbridge keys create` makes one."
+        # Amazon SNS sends its password only after this challenge.
+        challenge = 'Basic realm="Postbridge"' if takes_basic else "Bearer"
+        raise ApiError(401, "unauthenticated", detail, headers={"WWW-Authenticate": challenge})
+
+
+def _password(credentials: str) -> str:
+    try:
+        return b64decode(credentials).decode().partition(":")[2]
+    except ValueError:
+        return ""
 
 
 def _as_problem(error: Exception) -> ApiError:
@@ -66,7 +81,7 @@ async def _any_key(request: Request) -> ApiKey:
 async def _manage_key(request: Request) -> ApiKey:
     key: ApiKey = request.auth
     if not key.can_manage:
-        detail = "This key can only send, and read deliveries. `postbridge keys create --manage` makes one that may."
+        detail = "This needs a manage key. `postbridge keys create --manage` makes one."
         raise ApiError(403, "forbidden", detail)
     return key
 

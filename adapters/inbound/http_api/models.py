@@ -1,16 +1,43 @@
 """Models made from the domain's dataclasses, so that a new field appears in the API by itself."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import MISSING, fields
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model
+from pydantic_core import PydanticCustomError
+
+from domain.addresses import address_problem
+from domain.pauses import PARKED
 
 # As `create_model` takes them: each name's type and default.
 Fields = dict[str, tuple[Any, Any]]
 
 Line = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f]*$")]
+
+
+def passing(problem_with: Callable[[str], str | None]) -> AfterValidator:
+    def check(value: str) -> str:
+        if problem := problem_with(value):
+            raise PydanticCustomError("invalid", "{problem}", {"problem": problem})
+        return value
+
+    return AfterValidator(check)
+
+
+def _as_time(value: object) -> object:
+    """Left to itself, pydantic would take a far time for milliseconds. A paused mail is due at no time."""
+    if isinstance(value, int | float):
+        return None if value >= PARKED else datetime.fromtimestamp(value, UTC)
+    return value
+
+
+Address = Annotated[str, passing(address_problem), Field(examples=["ada@example.com"])]
+_TIMES = {
+    float: Annotated[datetime, BeforeValidator(_as_time)],
+    float | None: Annotated[datetime | None, BeforeValidator(_as_time)],
+}
 
 
 class Closed(BaseModel):
@@ -30,9 +57,8 @@ def written_fields(kind: Any, without: Collection[str] = ()) -> Fields:
 
 def shown_fields(kind: Any, without: Collection[str] = ()) -> Fields:
     """All are always present. The domain's times, which are seconds since 1970, are shown as RFC 3339."""
-    times = {float: datetime, float | None: datetime | None}
     return {
-        name: (times.get(type_, type_) if name == "at" or name.endswith("_at") else type_, ...)
+        name: (_TIMES.get(type_, type_) if name in ("at", "aged_from") or name.endswith("_at") else type_, ...)
         for name, (type_, _) in written_fields(kind, without).items()
     }
 

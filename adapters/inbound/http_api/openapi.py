@@ -12,11 +12,12 @@ _MEANINGS = {
     401: "There is no working API key.",
     403: "This needs a manage key.",
     404: "The key's service has no such thing.",
+    408: "A large body came too slowly. Nothing was stored.",
     409: "The request conflicts with what is stored.",
     412: "`If-Match` or `If-None-Match` does not hold.",
     413: "The body is too large.",
     422: "The request cannot be carried out as it is. Nothing was stored.",
-    503: "The database is unavailable. Repeat the request.",
+    503: "The database is unavailable, or too many large requests are under way. Repeat the request.",
 }
 _HEADERS = {
     401: {"WWW-Authenticate": {"required": True, "schema": {"type": "string"}}},
@@ -41,6 +42,15 @@ def takes(body: type[BaseModel], *headers: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": request_body, "parameters": list(headers)}
 
 
+def takes_report(media_type: str) -> dict[str, Any]:
+    """For `openapi_extra`: a body in somebody else's format."""
+    schema = (
+        {"type": ["object", "array"]} if media_type == "application/json" else {"type": "string", "format": "binary"}
+    )
+    request_body = {"required": True, "content": {media_type: {"schema": schema}}}
+    return {"requestBody": request_body, "security": [{"key": []}, {"keyAsPassword": []}]}
+
+
 def completed(document: dict[str, Any]) -> dict[str, Any]:
     schemas = document["components"]["schemas"]
     schemas[Problem.__name__] = Problem.model_json_schema()
@@ -51,11 +61,12 @@ def completed(document: dict[str, Any]) -> dict[str, Any]:
         responses |= problems(401, 503, *([422] if "422" in responses else []))
         if "requestBody" in operation:
             responses |= problems(400, 413, 422)
-            content = operation["requestBody"]["content"]["application/json"]
-            body = content["schema"]
-            schemas |= {**body.pop("$defs", {}), body["title"]: body}
-            content["schema"] = {"$ref": _SCHEMAS + body["title"]}
+            [content] = operation["requestBody"]["content"].values()
+            if "title" in (body := content["schema"]):
+                schemas |= {**body.pop("$defs", {}), body["title"]: body}
+                content["schema"] = {"$ref": _SCHEMAS + body["title"]}
         operation["responses"] = dict(sorted(responses.items()))
     key = {"type": "http", "scheme": "bearer", "description": "From `postbridge keys create --service NAME`."}
-    document["components"]["securitySchemes"] = {"key": key}
+    as_password = {"type": "http", "scheme": "basic", "description": "Any user name, and the key as the password."}
+    document["components"]["securitySchemes"] = {"key": key, "keyAsPassword": as_password}
     return {**document, "security": [{"key": []}]}

@@ -1,8 +1,8 @@
 """Catalog entries as the API shows and takes them.
 
 A dataclass's fields are the resource's, with three exceptions. One that is kept out of `repr` is a secret, and
-write-only. One that ends in `_env` or `_file` names something on the server, and is neither shown nor taken. One
-that takes no part in equality is the store's own.
+write-only. One that names something on the server (`_env`, `_file`) or the webhook is an admin's: it is neither shown
+nor taken, and outlives every edit. One that takes no part in equality is the store's own.
 """
 
 import re
@@ -15,10 +15,11 @@ from pydantic import Field
 from adapters.inbound.http_api.bodies import validated
 from adapters.inbound.http_api.models import Closed, model, shown_fields, written_fields
 from adapters.inbound.http_api.problems import invalid
-from domain.catalog import Entry, Identity, Route, Service
+from domain.catalog import Entry, Identity, Route, Service, secret_fields
 from domain.channels import Channel
-from domain.templates import Template
+from domain.templates import Layout, Template
 
+_ADMINS_OWN = re.compile(r"webhook_.*|.*_env|.*_file")
 _SECRET = "Write-only. Left out, the stored one is kept, unless it would go somewhere else. Null removes it."
 _ECHOED = "Taken so that what was read can be written back. It changes nothing."
 
@@ -33,13 +34,13 @@ class Resource:
         self.noun = kind.__name__.lower()
         self.names = names
         self._destination = destination
-        self._secrets = [field.name for field in fields(kind) if not field.repr]
-        self._servers_own = [field.name for field in fields(kind) if field.name.endswith(("_env", "_file"))]
-        shown = shown_fields(kind, without=[*self._secrets, *self._servers_own])
+        self._admins_own = [field.name for field in fields(kind) if _ADMINS_OWN.fullmatch(field.name)]
+        self._secrets = [name for name in secret_fields(kind) if name not in self._admins_own]
+        shown = shown_fields(kind, without=[*self._secrets, *self._admins_own])
         shown |= {f"has_{secret}": (bool, ...) for secret in self._secrets}
         stores_own = [field.name for field in fields(kind) if not field.compare]
         self._echoed = [name for name in shown if name in (*names, *stores_own) or name[4:] in self._secrets]
-        written = written_fields(kind, without=[*self._echoed, *self._servers_own])
+        written = written_fields(kind, without=[*self._echoed, *self._admins_own])
         for secret in self._secrets:
             written[secret] = (str | None, Field(None, description=_SECRET, json_schema_extra={"writeOnly": True}))
         for name in self._echoed:
@@ -59,7 +60,7 @@ class Resource:
             raise invalid(f"{name}: differs from the path or the key's service; leave it out" for name in renamed)
         kept = [secret for secret in self._secrets if secret not in given and getattr(stored, secret, None)]
         # A replaced secret is no longer the one in its environment variable.
-        carried = [*kept, *(name for name in self._servers_own if name.rpartition("_")[0] not in given)]
+        carried = [*kept, *(name for name in self._admins_own if name.removesuffix("_env") not in given)]
         values = {name: getattr(stored, name) for name in carried if stored}
         values |= {name: value for name, value in given.items() if name not in self._echoed}
         entry = self.kind(**values, **names)  # type: ignore[arg-type]
@@ -73,7 +74,9 @@ class Resource:
 
 
 def _relay(channel: Channel) -> dict[str, object]:
-    return {name: getattr(channel, name) for name in ("host", "port", "tls", "username")}
+    """The relay is given the password, the OAuth token and what the DKIM key has signed."""
+    names = ("host", "port", "tls", "username", "oauth_token_url", "oauth_client_id", "oauth_scope")
+    return {name: getattr(channel, name) for name in names}
 
 
 def _directory(service: Service) -> dict[str, object]:
@@ -83,4 +86,5 @@ def _directory(service: Service) -> dict[str, object]:
 SERVICE = Resource(Service, ("name",), _directory)
 CHANNELS = Resource(Channel, ("service", "name"), _relay)
 TEMPLATES = Resource(Template, ("service", "key", "language"))
+LAYOUTS = Resource(Layout, ("service", "key"))
 ROUTES = Resource(Route, ("service", "event"))

@@ -1,7 +1,7 @@
 """Sending one mail, or a batch."""
 
-from codecs import BOM_UTF8
 from collections.abc import Callable, Coroutine, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,11 +10,12 @@ from fastapi import Request as HttpRequest
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 
-from adapters.inbound.http_api.bodies import read_body
+from adapters.inbound.http_api.large_mails import read_mail, split
 from adapters.inbound.http_api.letters import Email, Identifier, request_from
 from adapters.inbound.http_api.models import Closed
 from adapters.inbound.http_api.openapi import problems, takes
-from adapters.inbound.http_api.problems import ApiError, Problem, invalid, refused, unreadable
+from adapters.inbound.http_api.problems import ApiError, Problem, refused, unreadable
+from adapters.inbound.http_api.uploads import Uploads
 from application.desk import Desk
 from application.records import DeliveryFilter, Receipt
 from domain.catalog import Service
@@ -22,11 +23,11 @@ from domain.copies import Meaning
 from domain.deliveries import Status
 from domain.failures import Failure, Reason
 from domain.requests import Request
-from domain.variables import WrittenNumber
 from postbridge_sdk import MAX_IDENTIFIER_LENGTH, WireError, _wire
 
 MAX_BATCH_EMAILS = 1000
-MAX_BATCH_BYTES = 10 * 1024 * 1024
+# Room for the largest attachments, in base64.
+MAX_BODY_BYTES = 16 * 1024 * 1024
 
 _HEADER = {"in": "header", "schema": {"type": "string", "minLength": 1, "maxLength": MAX_IDENTIFIER_LENGTH}}
 _KEY = {**_HEADER, "name": "Idempotency-Key", "required": True, "description": "One key, one mail, for ever."}
@@ -69,8 +70,8 @@ class _LeanRoute(APIRoute):
         return self.endpoint
 
 
-def sending(desk: Desk) -> APIRouter:
-    router = APIRouter(tags=["emails"], route_class=_LeanRoute)
+def sending(desk: Desk, uploads: Uploads) -> APIRouter:
+    router = APIRouter(tags=["emails"], route_class=_LeanRoute, responses=problems(408))
 
     @router.post(
         "/emails",
@@ -84,10 +85,12 @@ def sending(desk: Desk) -> APIRouter:
         if not (key := _header(http, "Idempotency-Key")):
             detail = "Give an Idempotency-Key header that names this mail, such as order-1042-shipped."
             raise ApiError(400, "missing_idempotency_key", detail)
-        body = await read_body(http)
-        email = _wire.read_object(body, "The body", WrittenNumber)
+        return await uploads.handle(http, MAX_BODY_BYTES, partial(take_email, http, key))
+
+    async def take_email(http: HttpRequest, key: str, body: bytes) -> Response:
         service = desk.catalog.current.service(http.auth.service)
-        [answer] = await _submit(desk, [request_from(email, body, service, key, _header(http, "X-Correlation-Id"))])
+        request = request_from(*read_mail(body, "The body"), service, key, _header(http, "X-Correlation-Id"))
+        [answer] = await _submit(desk, [request])
         if isinstance(answer, ApiError):
             return answer.response()
         return _json(answer, 202)
@@ -99,7 +102,10 @@ def sending(desk: Desk) -> APIRouter:
         openapi_extra=takes(Batch, _CORRELATION),
     )
     async def send_batch(http: HttpRequest) -> Response:
-        emails = _split(await read_body(http, MAX_BATCH_BYTES))
+        return await uploads.handle(http, MAX_BODY_BYTES, partial(take_batch, http))
+
+    async def take_batch(http: HttpRequest, body: bytes) -> Response:
+        emails = _split(body)
         service, correlation = desk.catalog.current.service(http.auth.service), _header(http, "X-Correlation-Id")
         read = [_read_keyed(bytes(email), service, correlation) for email in emails]
         submitted = iter(await _submit(desk, [each for each in read if isinstance(each, Request)]))
@@ -112,7 +118,7 @@ def sending(desk: Desk) -> APIRouter:
 
 
 async def _submit(desk: Desk, requests: Sequence[Request]) -> list[dict[str, Any] | ApiError]:
-    receipts = await desk.submissions.submit(requests)
+    receipts = await desk.submissions.submit(requests, desk.history)
     statuses = {}
     # A receipt does not say how far a delivery that is under way has come.
     joined = tuple(each.delivery_id for each in receipts if isinstance(each, Receipt) and each.meaning is Meaning.JOIN)
@@ -133,21 +139,16 @@ def _answer(receipt: Receipt, statuses: dict[str, Status]) -> dict[str, Any] | A
 
 
 def _split(body: bytes) -> list[msgspec.Raw]:
-    try:
-        emails = msgspec.json.decode(body.removeprefix(BOM_UTF8), type=_UnreadBatch).emails
-    except msgspec.ValidationError:
-        raise invalid(['emails: must be a list, and the only field, as in {"emails": [...]}']) from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        raise ApiError(400, Reason.MALFORMED_JSON, "The body is not valid JSON, or is nested too deeply.") from None
+    emails = split(body, _UnreadBatch, 'emails: must be a list, and the only field, as in {"emails": [...]}').emails
     if len(emails) > MAX_BATCH_EMAILS:
         detail = f"The batch has {len(emails):,} mails. Split it into batches of {MAX_BATCH_EMAILS:,} or fewer."
         raise ApiError(422, Reason.TOO_LARGE, detail)
     return emails
 
 
-def _read_keyed(source: bytes, service: Service, correlation: str | None) -> Request | ApiError:
+def _read_keyed(body: bytes, service: Service, correlation: str | None) -> Request | ApiError:
     try:
-        email = _wire.read_object(source, "The mail", WrittenNumber)
+        email, source = read_mail(body, "The mail")
         key = _wire.identifier(email.pop("idempotency_key", None), "idempotency_key")
         return request_from(email, source, service, key, correlation)
     except WireError as error:
