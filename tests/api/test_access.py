@@ -22,6 +22,8 @@ BODIES = {
     "save_layout": {"text": "Regards"},
     "save_suppression": {},
     "import_suppressions": {"items": []},
+    "export_person": {"user_id": "private"},
+    "erase_person": {"user_id": "private"},
     "pause": {},
     "resume": {},
     **REPORTS,
@@ -93,6 +95,8 @@ def test_no_route_reads_or_changes_another_services_data(shop, rival, operations
         assert rival.name not in response.text
         if name.startswith("send"):
             assert "template_not_found" in response.text
+        elif name.endswith("_person"):
+            assert response.json()["addresses"] == []
         elif name in ("save_suppression", "unsubscribe"):
             assert response.status_code == 200
         elif "{" not in operation[1] or name == "get_unsubscribes":

@@ -16,6 +16,7 @@ from adapters.inbound.http_api.deliveries import deliveries
 from adapters.inbound.http_api.gate import OPENAPI_PATH, Gate
 from adapters.inbound.http_api.openapi import completed
 from adapters.inbound.http_api.pauses import pauses
+from adapters.inbound.http_api.people import people
 from adapters.inbound.http_api.problems import ApiError, failed_validation
 from adapters.inbound.http_api.recipients import recipients
 from adapters.inbound.http_api.resources import CHANNELS, LAYOUTS, ROUTES, SERVICE, TEMPLATES
@@ -33,7 +34,7 @@ def build_api(desk: Desk) -> FastAPI:
     uploads = Uploads()
     # Sending comes first, since routes are tried in order.
     routers = [sending(desk, uploads), deliveries(desk), bounces(desk, uploads), *entries]
-    routers += (part(desk) for part in (templates, usage, pauses, recipients, suppressions, unsubscribes))
+    routers += (part(desk) for part in (templates, usage, pauses, recipients, suppressions, unsubscribes, people))
     api = FastAPI(
         title="Postbridge",
         version="1",

@@ -19,7 +19,7 @@ from domain.failures import Reason
 
 _Delivery = model("Delivery", shown_fields(Delivery))
 _Happening = model("TimelineEntry", shown_fields(TimelineEntry))
-_Story = model("DeliveryWithTimeline", {"timeline": (list[_Happening], ...)}, _Delivery)  # type: ignore[valid-type]
+Story = model("DeliveryWithTimeline", {"timeline": (list[_Happening], ...)}, _Delivery)  # type: ignore[valid-type]
 
 Id = Annotated[str, Path(alias="id")]
 
@@ -58,11 +58,11 @@ def deliveries(desk: Desk) -> APIRouter:
         )
         return page([each async for each in desk.history.find(matching, query.limit + 1)], query.limit, "id")
 
-    @router.get("/{id:segment}", response_model=_Story, responses=problems(404))
+    @router.get("/{id:segment}", response_model=Story, responses=problems(404))
     async def get_email(key: AnyKey, delivery_id: Id) -> object:
         return await story(key, delivery_id)
 
-    @router.post("/{id:segment}/cancel", response_model=_Story, responses=problems(403, 404, 409))
+    @router.post("/{id:segment}/cancel", response_model=Story, responses=problems(403, 404, 409))
     async def cancel_email(key: ManageKey, delivery_id: Id) -> object:
         """Stops a pending mail, or closes an uncertain one. Cancelling it again changes nothing."""
         await story(key, delivery_id)
@@ -73,7 +73,7 @@ def deliveries(desk: Desk) -> APIRouter:
             raise ApiError(409, "not_pending", detail)
         return now
 
-    @router.post("/{id:segment}/replay", status_code=202, response_model=_Story, responses=problems(403, 404, 409))
+    @router.post("/{id:segment}/replay", status_code=202, response_model=Story, responses=problems(403, 404, 409))
     async def replay_email(key: ManageKey, delivery_id: Id) -> object:
         """Starts a failed, declined, cancelled or uncertain mail again, with today's template and consent."""
         before = await story(key, delivery_id)

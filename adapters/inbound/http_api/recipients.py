@@ -21,7 +21,7 @@ from domain.entry_rules import MAX_LANGUAGE_LENGTH, line_problem, topic_problem
 
 _MOST_TOPICS = 1000
 
-_Recipient = model("Recipient", shown_fields(Recipient))
+ShownRecipient = model("Recipient", shown_fields(Recipient))
 _ECHOED_ID = Field(None, description="If given, the one in the path.", json_schema_extra={"readOnly": True})
 _Input = model("RecipientInput", {**written_fields(Recipient), "user_id": (str, _ECHOED_ID)}, Closed)
 
@@ -41,7 +41,7 @@ def recipients(desk: Desk) -> APIRouter:
         subject = f"recipient {key.service}/{mask(user_id) if '@' in user_id else user_id}"
         await desk.audit.record(actor(key), action, subject, detail)
 
-    @router.get("", response_model=page_of(_Recipient))
+    @router.get("", response_model=page_of(ShownRecipient))
     async def list_recipients(key: ManageKey, query: Annotated[Search, Query()]) -> object:
         """In the order of their user ids."""
         if query.email:
@@ -51,7 +51,7 @@ def recipients(desk: Desk) -> APIRouter:
             found = await desk.recipients.page(key.service, query.after, query.limit + 1)
         return page(found, query.limit, "user_id")
 
-    @router.get("/{user_id:segment}", response_model=_Recipient, responses=problems(404))
+    @router.get("/{user_id:segment}", response_model=ShownRecipient, responses=problems(404))
     async def get_recipient(key: ManageKey, user_id: str) -> object:
         if (recipient := await find(key, user_id)) is None:
             raise not_found("recipient")
@@ -59,8 +59,8 @@ def recipients(desk: Desk) -> APIRouter:
 
     @router.put(
         "/{user_id:segment}",
-        response_model=_Recipient,
-        responses={201: {"model": _Recipient, "description": "The user is new."}, **problems(404)},
+        response_model=ShownRecipient,
+        responses={201: {"model": ShownRecipient, "description": "The user is new."}, **problems(404)},
         openapi_extra=takes(_Input),
     )
     async def save_recipient(key: ManageKey, user_id: str, request: Request, response: Response) -> object:

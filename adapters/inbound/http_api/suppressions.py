@@ -21,7 +21,7 @@ from domain.suppression import Cause, Suppression
 
 _MOST_IMPORTED = 10_000
 
-_Suppression = model("Suppression", shown_fields(Suppression))
+ShownSuppression = model("Suppression", shown_fields(Suppression))
 
 
 class Search(Paging):
@@ -66,7 +66,7 @@ Scope = Annotated[str, passing(_scope_problem)]
 def suppressions(desk: Desk) -> APIRouter:
     router = APIRouter(prefix="/suppressions", tags=["suppressions"], responses=problems(403))
 
-    @router.get("", response_model=page_of(_Suppression))
+    @router.get("", response_model=page_of(ShownSuppression))
     async def list_suppressions(key: ManageKey, query: Annotated[Search, Query()]) -> object:
         """Those in force, in the order of their addresses."""
         found = await desk.block_list.page(
@@ -88,7 +88,10 @@ def suppressions(desk: Desk) -> APIRouter:
         return Imported(imported=count)
 
     @router.put(
-        "/{email:segment}", response_model=_Suppression, responses=problems(404), openapi_extra=takes(SuppressionInput)
+        "/{email:segment}",
+        response_model=ShownSuppression,
+        responses=problems(404),
+        openapi_extra=takes(SuppressionInput),
     )
     async def save_suppression(key: ManageKey, email: Address, request: Request) -> object:
         given = validated(SuppressionInput, await read_json(request))
