@@ -1,6 +1,7 @@
 """Noticing the same mail to the same person under different keys, which is what a key built from the clock causes."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import structlog
@@ -29,7 +30,12 @@ class Lookalikes:
         self._old: set[int] = set()
         self._generation_began = time.monotonic()
         self._found: dict[tuple[str, str, str], Lookalike] = {}
+        self._listeners: list[Callable[[str, str, str], None]] = []
         intake.listen(self._note)
+
+    def listen(self, listener: Callable[[str, str, str], None]) -> None:
+        """Calls `listener` with the service, the producer and the template of each one that is noticed."""
+        self._listeners.append(listener)
 
     def recent(self) -> tuple[Lookalike, ...]:
         since = time.time() - _SHOWN_FOR_SECONDS
@@ -54,6 +60,8 @@ class Lookalikes:
         advice = "The same mail came under another key. Derive keys from the fact, never from the clock."
         log.warning("lookalike_request", producer=producer, template=template, advice=advice, **about(request))
         name = (request.service, producer, template)
+        for listener in self._listeners:
+            listener(*name)
         if name in self._found or len(self._found) < _MOST_SHOWN:
             known = self._found.get(name) or Lookalike(*name, count=0, latest_at=0)
             self._found[name] = replace(known, count=known.count + 1, latest_at=time.time())

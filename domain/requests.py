@@ -82,6 +82,12 @@ class Request:
     timing: Timing = Timing()
     # Content, but kept apart: a claimed request comes without them, and they are fetched when it is about to leave.
     attachments: tuple[Attachment, ...] = ()
+    # The producer's trace, in the form of version 00. It is not content.
+    traceparent: str | None = None
+
+    @property
+    def trace_id(self) -> str | None:
+        return self.traceparent and self.traceparent[3:35]
 
     @property
     def template(self) -> str | None:

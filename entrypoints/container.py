@@ -31,6 +31,10 @@ from adapters.outbound.database.stream_positions import SqlStreamPositions
 from adapters.outbound.database.usage import SqlUsageCounters
 from adapters.outbound.database.vault import WrongSecretKeyError
 from adapters.outbound.directory.http import HttpDirectory
+from adapters.outbound.metrics.counters import Counters
+from adapters.outbound.metrics.duplicates import CountedLeases, CountedTransport
+from adapters.outbound.metrics.exposition import Metrics
+from adapters.outbound.metrics.readings import Readings
 from adapters.outbound.rendering.built_in import built_in_templates
 from adapters.outbound.rendering.renderer import JinjaRenderer
 from adapters.outbound.results.publisher import RabbitMQResultPublisher
@@ -84,10 +88,12 @@ class App:
     catalog: LiveCatalog
     editor: CatalogEditor
     lease: Lease
+    intake: Intake
     endings: Endings
     dispatcher: Dispatcher
     reporter: Reporter
     retention: Retention
+    metrics: Metrics
     desk: Desk
     consumers: list[Consumer]
     results: RabbitMQResultPublisher | None
@@ -112,6 +118,7 @@ async def assembled(settings: Settings) -> AsyncIterator[App]:
         stack.push_async_callback(container.directory().close)
         stack.push_async_callback(container.transport().close)
         stack.push_async_callback(container.caller().close)
+        stack.push_async_callback(container.readings().close)
         yield container.app()
 
 
@@ -176,18 +183,23 @@ class _Container(containers.DeclarativeContainer):
     built_in = providers.Callable(_built_in_entries, settings.provided.redis_service)
     catalog = providers.Singleton(LiveCatalog, catalog_store, built_in, health)
     editor = providers.Singleton(CatalogEditor, catalog_store, catalog, renderer, transport)
-    lease = providers.Singleton(Lease, leases, ledger, settings.provided.lease_seconds)
+    counters = providers.Singleton(Counters, catalog)
+    counted_leases = providers.Singleton(CountedLeases, leases, counters)
+    counted_transport = providers.Singleton(CountedTransport, transport, counters)
+    lease = providers.Singleton(Lease, counted_leases, ledger, settings.provided.lease_seconds)
     endings = providers.Singleton(Endings, ledger)
     gatekeeper = providers.Singleton(Gatekeeper, block_list, settings.provided.public_url, settings.provided.allow_list)
     composer = providers.Singleton(Composer, catalog, recipients, directory, gatekeeper, renderer)
     judge = providers.Singleton(Judge, providers.Callable(_retry_policies, settings), catalog)
     courier = providers.Singleton(Courier, composer, gatekeeper, ledger, lease, endings, judge)
-    dispatcher = providers.Singleton(Dispatcher, ledger, lease, courier, catalog, transport, usage)
+    dispatcher = providers.Singleton(Dispatcher, ledger, lease, courier, catalog, counted_transport, usage)
     intake = providers.Singleton(Intake, ledger, lease, dispatcher, catalog)
     tally = providers.Singleton(Tally, intake, endings)
     lookalikes = providers.Singleton(Lookalikes, intake)
     reporter = providers.Singleton(Reporter, insight, tally, lookalikes, health, dispatcher)
     retention = providers.Singleton(Retention, purger, providers.Callable(_periods, settings))
+    readings = providers.Singleton(Readings, insight, usage, catalog, health)
+    metrics = providers.Singleton(Metrics, counters, readings, health, dispatcher, intake, endings, lookalikes)
 
     desk = providers.Singleton(
         Desk,
@@ -236,6 +248,7 @@ class _Container(containers.DeclarativeContainer):
             positions=positions,
             lease=lease,
             health=health,
+            on_trimmed=counters.provided.note_trimmed,
         ),
     )
 
@@ -251,10 +264,12 @@ class _Container(containers.DeclarativeContainer):
         catalog=catalog,
         editor=editor,
         lease=lease,
+        intake=intake,
         endings=endings,
         dispatcher=dispatcher,
         reporter=reporter,
         retention=retention,
+        metrics=metrics,
         desk=desk,
         consumers=providers.Callable(lambda *each: list(filter(None, each)), rabbitmq, redis),
         results=results,

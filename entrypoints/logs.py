@@ -8,8 +8,10 @@ import logging
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 import structlog
@@ -19,6 +21,8 @@ from domain.addresses import mask
 
 # Producers put addresses into keys and correlation ids. A masked address has a * before its @.
 _ADDRESS = re.compile(r"[^\s@:/<>\"',;=]{1,64}(?<!\*\*\*)@[\w.-]+")
+
+_copies: list[Callable[[Mapping[str, Any]], None]] = []
 
 
 def configure_logging(level: str) -> None:
@@ -39,16 +43,33 @@ def configure_logging(level: str) -> None:
         logging.getLogger(chatty).setLevel(logging.CRITICAL)
 
 
+@contextmanager
+def copying_lines_to(write: Callable[[Mapping[str, Any]], None]) -> Iterator[None]:
+    """`write` gets each line just as standard error does, and so nothing that is kept from there."""
+    _copies.append(write)
+    try:
+        yield
+    finally:
+        _copies.remove(write)
+
+
+def masked(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that have a value, with any address in them masked."""
+    return {
+        name: _ADDRESS.sub(lambda found: mask(found[0]), value) if isinstance(value, str) and "@" in value else value
+        for name, value in fields.items()
+        if value is not None
+    }
+
+
 def _prepare(_logger: WrappedLogger, method: str, fields: EventDict) -> EventDict:
     level = "error" if method == "exception" else method
     line = {"timestamp": datetime.now(UTC), "level": level, "event": fields.pop("event")}
     if raised := fields.pop("exc_info", None):
         line["exception"] = "\n".join(_trace(raised if isinstance(raised, BaseException) else sys.exception()))
-    for name, value in fields.items():
-        if isinstance(value, str) and "@" in value:
-            line[name] = _ADDRESS.sub(lambda found: mask(found[0]), value)
-        elif value is not None:
-            line[name] = value
+    line |= masked(fields)
+    for write in _copies:
+        write(line)
     return line
 
 

@@ -14,6 +14,7 @@ from application.owed_results import keep_publishing_owed_results
 from application.ports import StoreUnavailableError
 from entrypoints.container import App, assembled
 from entrypoints.settings import Settings
+from entrypoints.telemetry import telemetry
 from entrypoints.web import serving_web, web_app
 
 log = structlog.get_logger()
@@ -44,6 +45,7 @@ async def until_signalled() -> AsyncIterator[None]:
 async def running(settings: Settings, *, worker: bool = True) -> AsyncIterator[App]:
     async with AsyncExitStack() as stack:
         app = await stack.enter_async_context(assembled(settings))
+        await stack.enter_async_context(telemetry(app))
         for part in ("database", *(consumer.name for consumer in app.consumers if worker)):
             app.health.expect(part)
         # Before the database, so that /readyz can say what the process is waiting for.

@@ -22,7 +22,7 @@ from postbridge_sdk.streams import StartError, check_start
 SHORTEST_SECRET_KEY = 32
 
 _PREFIX = "POSTBRIDGE_"
-_MAY_BE_IN_A_FILE = ("database_url", "secret_key", "rabbitmq_url", "redis_url")
+_MAY_BE_IN_A_FILE = ("database_url", "secret_key", "rabbitmq_url", "redis_url", "otlp_headers")
 # A silent broker is noticed after three heartbeats; the client's default would make that three minutes.
 _HEARTBEAT = "heartbeat=10"
 
@@ -65,6 +65,13 @@ def _check_duration(text: str) -> str:
     return text
 
 
+def _check_headers(text: str) -> str:
+    if not all(re.match(r"\s*[\w-]+\s*=", each) for each in text.split(",") if each.strip()):
+        raise ValueError("must be name=value, with commas between, as in X-Seq-ApiKey=abc123")
+    return text
+
+
+WebUrl = Annotated[str, _url_with("https://", "http://")]
 Duration = Annotated[str, AfterValidator(_check_duration)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Level = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
@@ -99,13 +106,17 @@ class Settings(BaseSettings):
 
     http_host: str = "127.0.0.1"
     http_port: Port = 5200
-    public_url: Annotated[str, _url_with("https://", "http://")] | None = None
+    public_url: WebUrl | None = None
 
     allowed_recipients: Annotated[str, AfterValidator(_check_allow_list)] = Field("", repr=False)
     smtp_timeout_seconds: Seconds = 30
     lease_seconds: Seconds = 10
     shutdown_seconds: Seconds = 25
     log_level: Level = "info"
+
+    otlp_endpoint: WebUrl | None = Field(None, repr=False)
+    otlp_headers: Annotated[str, AfterValidator(_check_headers)] = Field("", repr=False)
+    standard_otlp_endpoint: WebUrl | None = Field(None, validation_alias="OTEL_EXPORTER_OTLP_ENDPOINT", repr=False)
 
     # The names that ItemTracker's deployments already have.
     rabbitmq_host: Host | None = Field(None, validation_alias="App__RabbitMq__Host")
@@ -213,7 +224,8 @@ def load_settings(**given: Any) -> Settings:
     """From the environment, except for what is `given`."""
     try:
         in_files = {name: value for name in _MAY_BE_IN_A_FILE if (value := _read_file_for(_PREFIX + name.upper()))}
-        return Settings(**(in_files | given))
+        chosen: dict[str, Any] = in_files | given
+        return Settings(**chosen)
     except ValidationError as error:
         raise UsageError("\n".join(_explain(each["loc"], each["msg"]) for each in error.errors())) from None
 

@@ -7,12 +7,13 @@ from contextlib import asynccontextmanager, contextmanager
 
 import structlog
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 
 from adapters.inbound.admin.site import build_admin
 from adapters.inbound.http_api.api import build_api
 from adapters.inbound.http_api.probes import probes
 from adapters.inbound.unsubscribe.routes import unsubscribe_routes
+from adapters.outbound.metrics.exposition import CONTENT_TYPE
 from entrypoints.container import App
 from entrypoints.errors import UsageError
 
@@ -29,6 +30,11 @@ class _Server(uvicorn.Server):
 def web_app(app: App) -> FastAPI:
     web = FastAPI(openapi_url=None)
     web.include_router(probes(app.health))
+
+    @web.get("/metrics")
+    async def metrics() -> Response:
+        return Response(await app.metrics.scrape(), media_type=CONTENT_TYPE)
+
     web.include_router(unsubscribe_routes(app.desk.block_list, app.health))
     web.mount("/v1", build_api(app.desk))
     web.mount("/", build_admin(app.desk, public_url=app.settings.public_url))

@@ -26,6 +26,7 @@ from application.records import Receipt, Result
 from domain.copies import Meaning
 from domain.deliveries import UNSUCCESSFUL, Ending, Status
 from domain.requests import Origin, Request
+from domain.trace_context import in_trace
 from postbridge_sdk.send_email import QUEUE
 
 log = structlog.get_logger()
@@ -119,6 +120,8 @@ class RabbitMQConsumer:
             self._has_warned_of_transience = True
             log.warning("transient_requests", advice="Publish persistent messages: a broker restart drops the others.")
         request = decode(message.body, properties.message_type, properties.message_id, properties.timestamp)
+        if properties.headers:
+            request = in_trace(request, properties.headers.get("traceparent"))
         held, size = _Held(acknowledger, tag, request.origin, request.service, request.template), len(message.body)
         self._intake.record(request).add_done_callback(partial(self._on_recorded, held, request, size))
         self._backlog.add(size)

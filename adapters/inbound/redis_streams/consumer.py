@@ -9,6 +9,7 @@ import asyncio
 import secrets
 import socket
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import NoReturn
@@ -29,6 +30,7 @@ from application.ports import StoreUnavailableError, StreamPositions
 from application.records import Claim, Outcome, Receipt
 from domain.copies import Meaning
 from domain.requests import Source
+from domain.trace_context import in_trace
 from postbridge_sdk import NOTIFY_DEAD_STREAM, NOTIFY_EVENTS_STREAM
 from postbridge_sdk.streams import ConsumerGroup, Entry, StartError, connect
 
@@ -59,6 +61,7 @@ class RedisConsumer:
         positions: StreamPositions,
         lease: Lease,
         health: Health,
+        on_trimmed: Callable[[int], None],
     ) -> None:
         self._redis = connect(url)
         consumer = f"{socket.gethostname()}-{secrets.token_hex(3)}"
@@ -74,6 +77,7 @@ class RedisConsumer:
         self._positions = positions
         self._lease = lease
         self._health = health
+        self._on_trimmed = on_trimmed
         self._watched_copies: set[str] = set()
         self._hurry_until = 0.0
         self._is_taking = True
@@ -93,7 +97,8 @@ class RedisConsumer:
         self._is_taking = False
 
     async def _consume(self) -> None:
-        await ensure_group(self._redis, self._group, self._positions, self._start)
+        if lost := await ensure_group(self._redis, self._group, self._positions, self._start):
+            self._report_loss("entries_trimmed_unrecorded", lost)
         await self._group.forget_idle_consumers(_FORGET_CONSUMERS_AFTER)
         self._health.working(self.name)
         self._hurry()
@@ -110,8 +115,12 @@ class RedisConsumer:
         while self._is_taking:
             batch = await self._group.read(_PAGE, _BLOCK_SECONDS)
             if batch.trimmed:
-                log.error("entries_trimmed_unread", entries=batch.trimmed, advice="Raise the producers' MAXLEN.")
+                self._report_loss("entries_trimmed_unread", batch.trimmed)
             await self._take(batch.entries)
+
+    def _report_loss(self, event: str, entries: int) -> None:
+        log.error(event, entries=entries, advice="Raise the producers' MAXLEN.")
+        self._on_trimmed(entries)
 
     def _hurry(self) -> None:
         """A reader has just died or lost its connection, and may have left entries that it never recorded."""
@@ -126,7 +135,7 @@ class RedisConsumer:
                 if trimmed:
                     recorded = await until_stored(partial(self._positions.recorded, trimmed))
                     if lost := len(set(trimmed) - recorded):
-                        log.error("entries_trimmed_unrecorded", entries=lost, advice="Raise the producers' MAXLEN.")
+                        self._report_loss("entries_trimmed_unrecorded", lost)
             await asyncio.sleep(min(idle / 2, _LONGEST_SWEEP_PAUSE))
 
     async def _save_position(self) -> NoReturn:
@@ -140,7 +149,7 @@ class RedisConsumer:
             await asyncio.sleep(_SAVE_SECONDS)
 
     async def _take(self, entries: list[Entry]) -> None:
-        requests = [decode(entry, self._service) for entry in entries]
+        requests = [in_trace(decode(entry, self._service), entry.fields.get(b"traceparent")) for entry in entries]
         receipts = await asyncio.gather(*map(self._intake.record, requests), return_exceptions=True)
         for entry, request, receipt in zip(entries, requests, receipts, strict=True):
             if isinstance(receipt, BaseException):

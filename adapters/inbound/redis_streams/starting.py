@@ -12,9 +12,10 @@ log = structlog.get_logger()
 _CHOSEN = "POSTBRIDGE_REDIS_START"
 
 
-async def ensure_group(redis: Redis, group: ConsumerGroup, positions: StreamPositions, choice: str | None) -> None:
+async def ensure_group(redis: Redis, group: ConsumerGroup, positions: StreamPositions, choice: str | None) -> int:
+    """Gives the number of entries that a predecessor left unfinished, and that have been trimmed since."""
     if await group.exists():
-        return
+        return 0
     if saved := await positions.load(group.stream):
         # A group placed beyond the stream's end would skip entries from a Redis whose clock is behind.
         after, why = min(saved, await group.last_entry_id(), key=_order), "the ledger's saved position"
@@ -24,16 +25,15 @@ async def ensure_group(redis: Redis, group: ConsumerGroup, positions: StreamPosi
         raise _no_choice(group)
     elif predecessor := predecessor_in(choice):
         after, lost = await create_as_heir(redis, group, predecessor)
-        if lost:
-            log.error("entries_trimmed_unrecorded", entries=lost, advice="Raise the producers' MAXLEN.")
         log.info("redis_group_created", group=group.group, after=after, why=_CHOSEN)
-        return
+        return lost
     else:
         after, why = await start_position(group, choice), _CHOSEN
     # Saved first: were Redis to lose the group at once, the choice would otherwise be made again, later.
     await positions.save(group.stream, after)
     await group.create(after)
     log.info("redis_group_created", group=group.group, after=after, why=why)
+    return 0
 
 
 def _no_choice(group: ConsumerGroup) -> StartError:

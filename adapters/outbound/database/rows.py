@@ -24,6 +24,13 @@ class _Payload(msgspec.Struct, omit_defaults=True):
     event: Event | None = None
     invalid: Invalid | None = None
     original: tuple[bytes, ...] = ()
+    traceparent: str | None = None
+
+    @property
+    def content(self) -> Content:
+        content = self.letter or self.event or self.invalid
+        assert content is not None
+        return content
 
 
 _encode_payload = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(number.text)).encode
@@ -76,6 +83,7 @@ def row_for(arrival: Arrival, fence: Fence | None, now: float, vault: Vault) -> 
             payload = _Payload(invalid=content, original=request.original)
             row = {"template": content.template}
     compared = _encode_for_comparison(payload if payload.invalid else content)
+    payload.traceparent = request.traceparent  # Only now, since it is not compared.
     packed = msgspec.msgpack.encode(request.attachments) if request.attachments else b""
     content_hash = vault.digest(compared + hashlib.sha256(packed).digest() if packed else compared)
     # A message without a key is known by its content. No real key has a NUL in it.
@@ -125,17 +133,17 @@ def mail_id(id_: str, content_hash: str) -> str:
 def claim_from(row: Row[*tuple[Any, ...]], fence: Fence, vault: Vault) -> Claim:
     id_, service, key, content_hash, sealed, *rest = row
     progress, origin = rest[: len(_PROGRESS)], rest[len(_PROGRESS) :]
-    content, original = content_from(sealed, id_, vault)
-    request = Request(service, key, content, origin_from(*origin), original)
+    payload = _decode_payload(vault.unseal(sealed, id_))
+    request = Request(
+        service, key, payload.content, origin_from(*origin), payload.original, traceparent=payload.traceparent
+    )
     return Claim(id_, fence, request, mail_id(id_, content_hash), *progress)
 
 
 def content_from(sealed: str, id_: str, vault: Vault) -> tuple[Content, tuple[bytes, ...]]:
     """A request's content, and what is kept of its original."""
     payload = _decode_payload(vault.unseal(sealed, id_))
-    content = payload.letter or payload.event or payload.invalid
-    assert content is not None
-    return content, payload.original
+    return payload.content, payload.original
 
 
 def attachments_from(sealed: bytes, id_: str, vault: Vault) -> tuple[Attachment, ...]:

@@ -1,0 +1,88 @@
+"""What this process has seen since it started. Every mail passes here, so these are plain numbers."""
+
+import time
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import dataclass, field
+
+from application.live_catalog import LiveCatalog
+from application.records import Claim, Outcome, Receipt
+from domain.catalog import Catalog
+from domain.copies import Meaning
+from domain.deliveries import Ending, Status
+from domain.failures import Reason
+from domain.requests import Request
+
+# The label for every name that the catalog lacks, since producers can make those up, and for all beyond a cap.
+OTHER = "(other)"
+MOST_SERVICES = 200
+MOST_LOOKALIKES = 200
+LATENCY_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0, 1800.0)
+
+
+@dataclass(slots=True)
+class ServiceCounts:
+    requests: int = 0
+    key_conflicts: int = 0
+    # The sent, by the first bound that their latency is within. The last place is for those beyond all.
+    sent: list[int] = field(default_factory=lambda: [0] * (len(LATENCY_BOUNDS) + 1))
+    seconds_to_send: float = 0.0
+    unsent: Counter[tuple[Status, str]] = field(default_factory=Counter)
+
+    def count_unsent(self, ending: Ending) -> None:
+        if ending.status is not Status.PENDING:
+            self.unsent[ending.status, ending.failure.reason if ending.failure else ""] += 1
+
+
+class Counters:
+    def __init__(self, catalog: LiveCatalog) -> None:
+        self._catalog = catalog
+        self._seen: Catalog | None = None
+        self._services = {OTHER: ServiceCounts()}
+        # By service, producer and template.
+        self.lookalikes: Counter[tuple[str, str, str]] = Counter()
+        self.possible_duplicates = {Reason.WORKER_LOST: 0, Reason.OUTCOME_UNKNOWN: 0}
+        self.trimmed_entries = 0
+
+    def services(self) -> dict[str, ServiceCounts]:
+        """A service is here from the moment that the catalog names it, so that its first failure is an increase."""
+        if self._seen is not self._catalog.current:
+            self._seen = self._catalog.current
+            for name in self._seen.service_names():
+                if name not in self._services and len(self._services) <= MOST_SERVICES:
+                    self._services[name] = ServiceCounts()
+        return self._services
+
+    def note_receipt(self, request: Request, receipt: Receipt) -> None:
+        meaning = receipt.meaning
+        if meaning is Meaning.FIRST or meaning is Meaning.AFRESH:
+            counts = self._of(request.service)
+            counts.requests += 1
+            if receipt.outcome:
+                counts.count_unsent(receipt.outcome.ending)
+        elif meaning is Meaning.CONFLICT:
+            self._of(request.service).key_conflicts += 1
+
+    def note_ending(self, claim: Claim, outcome: Outcome) -> None:
+        counts = self._of(claim.request.service)
+        if outcome.ending.status is Status.SENT:
+            # A scheduled mail's wait begins when it is due. It may have been taken in by another machine's clock.
+            seconds = max(time.time() - max(claim.started_at, claim.aged_from), 0.0)
+            counts.sent[bisect_left(LATENCY_BOUNDS, seconds)] += 1
+            counts.seconds_to_send += seconds
+        else:
+            counts.count_unsent(outcome.ending)
+
+    def note_lookalike(self, service: str, producer: str, template: str) -> None:
+        catalog = self._catalog.current
+        is_named = catalog.versions(service, template) or catalog.get(("route", service, template))
+        labels = (service if service in self.services() else OTHER, producer, template if is_named else OTHER)
+        if labels not in self.lookalikes and len(self.lookalikes) >= MOST_LOOKALIKES:
+            labels = (OTHER, producer, OTHER)
+        self.lookalikes[labels] += 1
+
+    def note_trimmed(self, entries: int) -> None:
+        self.trimmed_entries += entries
+
+    def _of(self, service: str) -> ServiceCounts:
+        return self._services.get(service) or self.services().get(service) or self._services[OTHER]

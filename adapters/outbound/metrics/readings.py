@@ -1,0 +1,59 @@
+"""The figures that come from the database, and so are the same whichever process is asked."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from application.health import Health
+from application.insight import Backlog, Insight
+from application.live_catalog import LiveCatalog
+from application.ports import StoreUnavailableError, UsageCounters
+from domain.channels import Channel
+from domain.quotas import Usage, day_of
+
+_FRESH_SECONDS = 5.0
+_PATIENCE_SECONDS = 1.0
+# A process that is cut off from the database must not contradict the others for ever.
+_USABLE_SECONDS = 120.0
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    at: float
+    backlog: Backlog
+    # Of the active channels that have a quota.
+    usage: dict[Channel, Usage]
+
+
+class Readings:
+    def __init__(self, insight: Insight, usage: UsageCounters, catalog: LiveCatalog, health: Health) -> None:
+        self._insight = insight
+        self._usage = usage
+        self._catalog = catalog
+        self._health = health
+        self._latest: Reading | None = None
+        self._reading: asyncio.Task[None] | None = None
+
+    async def latest(self) -> Reading | None:
+        """Waits a second at most. However many ask, one reading is under way, and a slow one serves the next to ask."""
+        if not self._no_older_than(_FRESH_SECONDS) and self._health.is_working("database"):
+            if self._reading is None or self._reading.done():
+                self._reading = asyncio.create_task(self._read())
+            await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
+        return self._no_older_than(_USABLE_SECONDS)
+
+    async def close(self) -> None:
+        if self._reading:
+            self._reading.cancel()
+            await asyncio.wait([self._reading])
+
+    def _no_older_than(self, seconds: float) -> Reading | None:
+        return self._latest if self._latest and 0 <= time.time() - self._latest.at < seconds else None
+
+    async def _read(self) -> None:
+        now = time.time()
+        limited = [each for each in self._catalog.current.all_of(Channel) if each.active and each.has_quota]
+        with suppress(StoreUnavailableError):
+            backlog = await self._insight.backlog(now)
+            self._latest = Reading(now, backlog, {each: await self._usage.sent(each, day_of(now)) for each in limited})

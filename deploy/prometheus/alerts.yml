@@ -1,0 +1,93 @@
+# Postbridge's alerts. They expect every process to be scraped on its own, under the job name "postbridge".
+# Each process reports the backlog and the quotas of the whole database, so those are never summed.
+groups:
+  - name: postbridge
+    rules:
+      - alert: PostbridgeDown
+        expr: absent(up{job="postbridge"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No Postbridge process answers.
+          runbook: docs/runbook.md#a-worker-died
+
+      - alert: PostbridgeDatabaseDown
+        expr: count(postbridge_part_up{part="database"} == 0)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Processes that cannot use the database: {{ $value }}. Leave them running."
+          runbook: docs/runbook.md#the-database-is-down
+
+      - alert: PostbridgeBrokerDown
+        expr: count by (part) (postbridge_part_up{part!="database"} == 0)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Workers that are not consuming from {{ $labels.part }}: {{ $value }}."
+          runbook: docs/runbook.md#a-broker-is-down
+
+      - alert: PostbridgeChannelDown
+        expr: min by (service, channel) (postbridge_channel_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The channel {{ $labels.service }}/{{ $labels.channel }} takes no mail."
+          runbook: docs/runbook.md#the-relay-is-down
+
+      - alert: PostbridgeMailIsStuck
+        expr: max(postbridge_backlog_oldest_age_seconds) > 600
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Mail that is due has waited for {{ $value | humanizeDuration }}."
+          runbook: docs/runbook.md#mail-is-stuck
+
+      # A worker finds this loss as it starts, before its first scrape. The second line catches a series born above 0.
+      - alert: PostbridgeEventsLost
+        expr: >-
+          sum(increase(postbridge_trimmed_entries_total[30m]) > 0
+          or (postbridge_trimmed_entries_total > 0 unless postbridge_trimmed_entries_total offset 30m))
+        labels: {severity: critical}
+        annotations:
+          summary: Events were trimmed from the stream before they were recorded. Their producer must send them again.
+          runbook: docs/runbook.md#the-database-is-down
+
+      - alert: PostbridgeMailFailed
+        expr: sum by (service, status) (increase(postbridge_deliveries_total{status=~"failed|rejected|expired|uncertain"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Mail of {{ $labels.service }} has ended as {{ $labels.status }}."
+          runbook: docs/runbook.md#mail-is-stuck
+
+      - alert: PostbridgeMailIsSlow
+        expr: histogram_quantile(0.95, sum by (service, le) (rate(postbridge_send_latency_seconds_bucket[10m]))) > 60
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "More than one in twenty mails of {{ $labels.service }} takes over a minute to reach the relay."
+          runbook: docs/runbook.md#mail-is-stuck
+
+      - alert: PostbridgeQuotaLow
+        expr: min by (service, channel, period) (postbridge_quota_left / postbridge_quota_limit) < 0.1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }}/{{ $labels.channel }} has {{ $value | humanizePercentage }} of the {{ $labels.period }}'s quota left."
+          runbook: docs/runbook.md#the-relay-is-down
+
+      # As above: a worker that replaces a dead one may take over before its first scrape.
+      - alert: PostbridgePossibleDuplicates
+        expr: >-
+          sum by (reason) (increase(postbridge_possible_duplicates_total[30m]) > 0
+          or (postbridge_possible_duplicates_total > 0 unless postbridge_possible_duplicates_total offset 30m))
+        labels: {severity: warning}
+        annotations:
+          summary: "Some mail may arrive twice ({{ $labels.reason }})."
+          runbook: docs/runbook.md#a-worker-died
+
+      - alert: PostbridgeKeyConflicts
+        expr: sum by (service) (increase(postbridge_key_conflicts_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A producer of {{ $labels.service }} reused a key for other content, which was not sent. Search the log for key_conflict."
+          runbook: docs/runbook.md#mail-is-stuck
