@@ -166,7 +166,11 @@ def test_a_collector_that_hangs_holds_up_neither_mail_nor_a_stop(tmp_path, monke
         stack.stop()
 
         assert len(collector.bodies) == 1
-        assert any(each.name.startswith("OtelBatchSpan") for each in threading.enumerate()), "its export was waited for"
+        left_behind = [each for each in threading.enumerate() if each.name.startswith("OtelBatchSpan")]
+        assert left_behind
+        collector.answering.set()
+        for thread in left_behind:
+            thread.join()
 
 
 def test_the_exporter_is_imported_only_with_an_endpoint_and_its_absence_is_explained(tmp_path, monkeypatch):

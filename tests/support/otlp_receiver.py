@@ -15,12 +15,14 @@ def attributes(item):
 
 
 class OtlpReceiver(ThreadingHTTPServer):
-    """One that `hangs` reads each request, and never answers."""
+    """One that `hangs` reads each request, and gives no answer until `answering` is set."""
 
     def __init__(self, *, hangs=False):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/ingest/otlp"
-        self.hangs, self.closed = hangs, threading.Event()
+        self.answering = threading.Event()
+        if not hangs:
+            self.answering.set()
         self.bodies, self.headers, self.resources, self.spans, self.logs = [], [], [], [], []
 
     def __enter__(self):
@@ -28,7 +30,7 @@ class OtlpReceiver(ThreadingHTTPServer):
         return self
 
     def __exit__(self, *_error):
-        self.closed.set()
+        self.answering.set()
         self.shutdown()
         self.server_close()
 
@@ -38,9 +40,7 @@ class _Handler(BaseHTTPRequestHandler):
         receiver, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
         receiver.bodies.append(body)
         receiver.headers.append(self.headers)
-        if receiver.hangs:
-            receiver.closed.wait()
-            return
+        receiver.answering.wait()
         if self.path == "/ingest/otlp/v1/traces":
             for group in ExportTraceServiceRequest.FromString(body).resource_spans:
                 receiver.resources.append(attributes(group.resource))
