@@ -27,6 +27,7 @@ from domain.footers import Footer
 from domain.mail import Attachment, Mail
 from domain.quotas import Usage
 from domain.reports import Report
+from domain.requests import Request
 from domain.templates import NO_LAYOUTS, Layout, Layouts, Rendered, Template, TemplateProblem
 
 
@@ -50,6 +51,9 @@ class Ledger(Protocol):
 
         However copies race, a service's key has one delivery, and one receipt carries its claim.
         """
+
+    async def knows(self, requests: Sequence[Request]) -> list[bool]:
+        """Whether each one's key has a delivery."""
 
     async def due_services(self, now: float) -> list[str]:
         """The services with a pending delivery that is due."""

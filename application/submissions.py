@@ -9,7 +9,7 @@ from application.composing import Composer
 from application.health import Health
 from application.intake import Intake
 from application.live_catalog import LiveCatalog
-from application.ports import StoreUnavailableError
+from application.ports import Ledger, StoreUnavailableError
 from application.records import Receipt
 from domain.failures import DeliveryError, Failure
 from domain.requests import Letter, Request
@@ -20,8 +20,11 @@ _LONGEST_STRETCH = 0.01
 
 
 class Submissions:
-    def __init__(self, intake: Intake, composer: Composer, catalog: LiveCatalog, health: Health) -> None:
+    def __init__(
+        self, intake: Intake, ledger: Ledger, composer: Composer, catalog: LiveCatalog, health: Health
+    ) -> None:
         self._intake = intake
+        self._ledger = ledger
         self._composer = composer
         self._catalog = catalog
         self._health = health
@@ -39,6 +42,10 @@ class Submissions:
             await self._catalog.refresh()  # The template may be less than a second old.
             if self._catalog.version != version:
                 refusals = await self._refusals(requests)
+            # Whatever has become of its template, a copy of a stored mail gets the ledger's answer.
+            doubtful = [at for at, each in enumerate(requests) if refusals[at] and not request_problem(each)]
+            for at, is_copy in zip(doubtful, await self._ledger.knows([requests[at] for at in doubtful]), strict=True):
+                refusals[at] = None if is_copy else refusals[at]
         stored = [self._intake.record(each) for each, refusal in zip(requests, refusals, strict=True) if not refusal]
         try:
             async with asyncio.timeout(_PATIENCE):

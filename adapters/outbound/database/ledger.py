@@ -15,6 +15,7 @@ from adapters.outbound.database.rows import (
     OUTCOME_COLUMNS,
     attachments_from,
     claim_from,
+    delivery_id,
     outcome_from,
     row_for,
 )
@@ -28,6 +29,7 @@ from domain.deliveries import Status
 from domain.failures import Reason
 from domain.mail import Attachment
 from domain.pauses import PARKED
+from domain.requests import Request
 from domain.templates import Priority
 
 _UNPARKING_STEP = 2000
@@ -55,6 +57,14 @@ class SqlLedger:
             met = await self._database.transact(lambda c: meet_copies(c, list(copies.values()), fence, now))
             receipts.update(zip(copies, met, strict=True))
         return [receipts[place] for place in range(len(arrivals))]
+
+    async def knows(self, requests: Sequence[Request]) -> list[bool]:
+        ids = [delivery_id(self._database.vault, request.service, request.key) for request in requests]
+        known = {
+            id_
+            for (id_,) in await self._database.rows(select(_row.id).where(one_of(self._database.dialect, _row.id, ids)))
+        }
+        return [id_ in known for id_ in ids]
 
     async def due_services(self, now: float) -> list[str]:
         return await self._database.read(lambda c: list(c.execute(_due_services(), {"now": now}).scalars()))
