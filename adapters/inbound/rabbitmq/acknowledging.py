@@ -5,6 +5,10 @@ from typing import NoReturn
 
 from aiormq.abc import AbstractChannel
 
+# The broker sends a message for each one settled. Settling in bursts brings them in bursts, which are recorded in
+# one transaction each. So while the worker has plenty in hand, a settlement waits this long for company.
+_GATHERING_SECONDS = 0.05
+
 
 class Acknowledger:
     """Belongs to one channel: delivery tags mean nothing on the next."""
@@ -16,6 +20,7 @@ class Acknowledger:
         self._acks: list[int] = []
         self._nacks: list[int] = []
         self._has_work = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
 
     @property
     def is_open(self) -> bool:
@@ -27,7 +32,10 @@ class Acknowledger:
     def settle(self, tag: int, *, accepted: bool) -> None:
         del self._unsettled[tag]
         (self._acks if accepted else self._nacks).append(tag)
-        self._has_work.set()
+        if 2 * (len(self._acks) + len(self._nacks)) >= len(self._unsettled):
+            self._has_work.set()
+        elif self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_GATHERING_SECONDS, self._has_work.set)
 
     async def keep_flushing(self) -> NoReturn:
         while True:
@@ -36,6 +44,9 @@ class Acknowledger:
             await self.flush()
 
     async def flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
         acks, nacks, self._acks, self._nacks = self._acks, self._nacks, [], []
         # One ack may stand for many only below the oldest message that is still being worked on.
         oldest_unsettled = next(iter(self._unsettled), None)

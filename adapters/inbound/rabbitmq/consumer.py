@@ -33,6 +33,8 @@ log = structlog.get_logger()
 
 _CONSUMER_TAG = "postbridge"
 _PATIENCE = 5.0
+# With the usual ten, only three messages get through in each turn of the event loop, and every group stays tiny.
+_FRAMES_AT_ONCE = 1000
 
 
 class _Held(NamedTuple):
@@ -154,8 +156,10 @@ async def _open_queue(connection: AbstractConnection) -> AbstractChannel:
     except ChannelNotFoundEntity:
         channel = await connection.channel(publisher_confirms=False)
         await channel.declare_queue(QUEUE, durable=True)
-    # aio-pika's own message objects cost time, and raise for properties that a producer is free to send.
-    return await channel.get_underlay_channel()
+    await channel.close()
+    # A bare channel: aio-pika's message objects cost time, and raise for properties that a producer is free to send.
+    assert connection.transport is not None
+    return await connection.transport.connection.channel(publisher_confirms=False, frame_buffer_size=_FRAMES_AT_ONCE)
 
 
 def _explain(error: BaseException) -> str:

@@ -101,7 +101,8 @@ class RedisConsumer:
             self._report_loss("entries_trimmed_unrecorded", lost)
         await self._group.forget_idle_consumers(_FORGET_CONSUMERS_AFTER)
         self._health.working(self.name)
-        self._hurry()
+        if (await self._redis.xpending(self._group.stream, self._group.group))["pending"]:
+            self._hurry()
         chores = (self._read(), self._sweep(), self._save_position(), self._settler.keep_flushing())
         tasks = [asyncio.create_task(chore) for chore in chores]
         try:

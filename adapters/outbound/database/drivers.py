@@ -14,12 +14,15 @@ from typing import Protocol, TypeVar
 
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.ext.asyncio import create_async_engine
+from sqlalchemy.util import greenlet_spawn
 
 Answer = TypeVar("Answer")
 
 SESSION_SETTINGS = {
     # A plan made for a new, empty ledger would go on scanning it as it grows.
     "plan_cache_mode": "force_custom_plan",
+    # The planner takes any group for a hundred rows, and would rather scan a young ledger than look that many up.
+    "enable_seqscan": "off",
     # The queue's indexes hold mostly dead rows, which only a plain index scan learns to skip.
     "enable_bitmapscan": "off",
     "jit": "off",
@@ -57,12 +60,16 @@ class PostgreSQLDriver:
             pool_use_lifo=True,
             hide_parameters=True,
         )
-        self._transactional = self._autocommit.execution_options(isolation_level="READ COMMITTED")
+        self._transactional = self._autocommit.sync_engine.execution_options(isolation_level="READ COMMITTED")
 
     async def run(self, work: Callable[[Connection], Answer], access: Access) -> Answer:
-        opening = self._transactional.begin() if access is Access.TRANSACTION else self._autocommit.connect()
-        async with opening as connection:
-            return await connection.run_sync(work)
+        # The asynchronous facade would enter a greenlet to connect, another to work, and a task to let go.
+        return await greenlet_spawn(self._run, work, access)
+
+    def _run(self, work: Callable[[Connection], Answer], access: Access) -> Answer:
+        is_transaction = access is Access.TRANSACTION
+        with self._transactional.begin() if is_transaction else self._autocommit.sync_engine.connect() as connection:
+            return work(connection)
 
     async def close(self) -> None:
         await self._autocommit.dispose()

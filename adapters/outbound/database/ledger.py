@@ -19,7 +19,7 @@ from adapters.outbound.database.rows import (
     outcome_from,
     row_for,
 )
-from adapters.outbound.database.settling import settle
+from adapters.outbound.database.settling import are_plain_sendings, settle, settle_plain_sendings
 from adapters.outbound.database.sql import distinct_values, one_of
 from adapters.outbound.database.tables import deliveries
 from application.ports import WithdrawnError
@@ -77,6 +77,8 @@ class SqlLedger:
         return [claim_from(row, fence, self._database.vault) for row in rows]
 
     async def settle(self, settlements: Sequence[Settlement], now: float) -> list[bool]:
+        if self._database.dialect == "postgresql" and are_plain_sendings(settlements):
+            return await self._database.write(lambda connection: settle_plain_sendings(connection, settlements, now))
         return await self._database.transact(lambda connection: settle(connection, settlements, now))
 
     async def suspect(self, claim: Claim, suspicion: int) -> bool:

@@ -5,17 +5,35 @@ from collections.abc import Sequence
 from datetime import date
 from functools import cache
 
-from sqlalchemy import Boolean, Connection, Executable, Integer, and_, case, false, func, null, or_, update
+from sqlalchemy import (
+    Boolean,
+    Connection,
+    Date,
+    Executable,
+    Integer,
+    Update,
+    and_,
+    bindparam,
+    case,
+    false,
+    func,
+    literal,
+    null,
+    or_,
+    select,
+    update,
+)
 
 from adapters.outbound.database.digests import end_with_their_digests
 from adapters.outbound.database.happenings import Note, write_notes
 from adapters.outbound.database.sql import batch, batch_of, types_of
 from adapters.outbound.database.tables import deliveries
-from adapters.outbound.database.usage import add_usage
+from adapters.outbound.database.usage import add_usage, adding_usage
 from application.records import Settlement
 from domain.deliveries import Happening, Status
 from domain.failures import Reason
 from domain.quotas import day_of
+from domain.retries import SENT
 
 _REPLACED = ("status", "reason", "detail", "due_at", "ended_at")
 _LEARNED = ("recipient", "template", "language", "template_revision", "channel")
@@ -23,15 +41,35 @@ _LEARNED = ("recipient", "template", "language", "template_revision", "channel")
 
 def settle(connection: Connection, settlements: Sequence[Settlement], now: float) -> list[bool]:
     """Call inside a transaction: a mail is marked sent and counted, or neither."""
-    rows = [_row(settlement, now) for settlement in settlements]
-    changed = connection.execute(_update(connection.dialect.name), batch_of(rows)).all()
-    standing = {(id_, fence) for id_, fence in changed}
-    stood = [(row["id"], row["fence"]) in standing for row in rows]
+    stood = _apply(connection, _update(connection.dialect.name), settlements, now)
     recorded = [settlement for settlement, stands in zip(settlements, stood, strict=True) if stands]
     write_notes(connection, [note for settlement in recorded if (note := _note(settlement, now))])
     end_with_their_digests(connection, recorded)
     add_usage(connection, *_usage(recorded, day_of(now)))
     return stood
+
+
+def are_plain_sendings(settlements: Sequence[Settlement]) -> bool:
+    """Whether they touch nothing but their own rows and the count of mail sent."""
+    return all(
+        each.verdict is SENT
+        and each.particulars.channel
+        and not (each.particulars.reservations or each.claim.digest_key)
+        for each in settlements
+    )
+
+
+def settle_plain_sendings(connection: Connection, settlements: Sequence[Settlement], now: float) -> list[bool]:
+    """What nearly every group is, as one PostgreSQL statement in place of a transaction's four round trips."""
+    return _apply(connection, _update_and_count(), settlements, now, today=day_of(now))
+
+
+def _apply(
+    connection: Connection, statement: Executable, settlements: Sequence[Settlement], now: float, **given: object
+) -> list[bool]:
+    rows = [_row(settlement, now) for settlement in settlements]
+    standing = {(row[0], row[1]) for row in connection.execute(statement, batch_of(rows) | given).all()}
+    return [(row["id"], row["fence"]) in standing for row in rows]
 
 
 def _row(settlement: Settlement, now: float) -> dict[str, object]:
@@ -84,7 +122,7 @@ def _usage(
 
 
 @cache
-def _update(dialect: str) -> Executable:
+def _update(dialect: str) -> Update:
     types = types_of(deliveries, ("id", "fence", *_REPLACED, *_LEARNED))
     news = batch(dialect, {**types, "spent": Integer(), "postpones": Boolean(), "may_have_arrived": Boolean()}).c
     row = deliveries.c
@@ -105,3 +143,11 @@ def _update(dialect: str) -> Executable:
         )
         .returning(row.id, row.fence)
     )
+
+
+@cache
+def _update_and_count() -> Executable:
+    sent = _update("postgresql").returning(deliveries.c.service, deliveries.c.channel).cte("sent")
+    where = (sent.c.service, sent.c.channel)
+    counts = select(*where, bindparam("today", type_=Date), func.count(), literal(0)).group_by(*where).order_by(*where)
+    return select(sent.c.id, sent.c.fence).add_cte(adding_usage("postgresql", counts).cte("counted"))

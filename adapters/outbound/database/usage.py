@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from datetime import date
 from functools import cache
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Executable, case, func, select
+from sqlalchemy import ColumnElement, Connection, Insert, Select, case, func, select
 
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.sql import insert_into
@@ -74,7 +75,7 @@ def add_usage(connection: Connection, sent: Counts, reserved: Counts) -> None:
         for key in sorted({*sent, *reserved})
     ]
     if rows:
-        connection.execute(_add(connection.dialect.name), rows)
+        connection.execute(adding_usage(connection.dialect.name), rows)
 
 
 def _total(connection: Connection, channel: Channel, day: date, amount: ColumnElement[int]) -> Usage:
@@ -87,8 +88,11 @@ def _total(connection: Connection, channel: Channel, day: date, amount: ColumnEl
 
 
 @cache
-def _add(dialect: str) -> Executable:
+def adding_usage(dialect: str, rows: Select[*tuple[Any, ...]] | None = None) -> Insert:
+    """Adds `rows`, or those that it is executed with, to the counters."""
     insert = insert_into(dialect, usage)
+    if rows is not None:
+        insert = insert.from_select(usage.c.keys(), rows)
     return insert.on_conflict_do_update(
         index_elements=list(usage.primary_key),
         set_={"sent": usage.c.sent + insert.excluded.sent, "reserved": usage.c.reserved + insert.excluded.reserved},
