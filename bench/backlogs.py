@@ -3,15 +3,16 @@
 import asyncio
 import json
 from base64 import b64encode
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, cast
 
 import aio_pika
+import aiormq
 import redis
+import uvloop
 
 from bench import mail
 from bench.cases import Case
-from entrypoints.local.processes import wait_until
 from entrypoints.local.servers import RabbitMQ, Redis
 
 SERVICE = "Shop"
@@ -22,6 +23,8 @@ TOPIC = "orderActivity"
 QUEUE = "notification.send-email"
 RESULTS_QUEUE = "shop.email-results"
 STREAM = "thejob:notify.events"
+
+_FILLING_SECONDS = 600
 
 
 class Person(NamedTuple):
@@ -39,7 +42,7 @@ def directory(size: int) -> Iterator[Person]:
         yield Person(f"u-{number}", mail.address(number), mail.RECIPIENT_NAME, TOPIC if number % 20 == 19 else "")
 
 
-def request(number: int, reply_to: str | None, attachment_bytes: int = 0) -> aio_pika.Message:
+def request(number: int, reply_to: str | None, attachment_bytes: int = 0, **changes: object) -> aio_pika.Message:
     body: dict[str, object] = {
         "CorrelationContext": {"CorrelationId": f"c-{number}", "ReplyTo": reply_to},
         "ServiceName": SERVICE,
@@ -48,6 +51,7 @@ def request(number: int, reply_to: str | None, attachment_bytes: int = 0) -> aio
         "RecipientEmail": mail.address(number),
         "RecipientName": mail.RECIPIENT_NAME,
         "Variables": mail.variables(number),
+        **changes,
     }
     if attachment_bytes:
         content = b64encode(mail.attachment(attachment_bytes)).decode()
@@ -79,29 +83,53 @@ def queue_depths(server: RabbitMQ) -> dict[str, int]:
     return {queue["name"]: queue["messages"] for queue in queues}
 
 
-class QueueBacklog:
-    def __init__(self, case: Case, server: RabbitMQ) -> None:
-        self._case = case
-        self._server = server
-        self.url = server.url
-        self.recipients = {mail.address(number) for number in range(case.size)}
-
-    def fill(self) -> None:
-        asyncio.run(self._publish())
-        wait_until(lambda: queue_depths(self._server)[QUEUE] == self._case.size, "the queue to fill")
-
-    def is_settled(self) -> bool:
-        return queue_depths(self._server) == {QUEUE: 0, RESULTS_QUEUE: self._case.size if self._case.results else 0}
-
-    async def _publish(self) -> None:
-        reply_to = RESULTS_QUEUE if self._case.results else None
-        async with await aio_pika.connect(self.url) as connection:
-            channel = await connection.channel(publisher_confirms=False)
+def reset_queues(url: str) -> None:
+    async def reset() -> None:
+        async with await aio_pika.connect(url) as connection:
+            channel = await connection.channel()
             for name in (QUEUE, RESULTS_QUEUE):
                 await channel.queue_delete(name)
                 await channel.declare_queue(name, durable=True)
-            for number in range(self._case.size):
-                await channel.default_exchange.publish(request(number, reply_to, self._case.attachment_bytes), QUEUE)
+
+    asyncio.run(reset())
+
+
+def publish(url: str, messages: Iterable[aio_pika.Message]) -> None:
+    """Returns once they are all in the queue, which nothing may be reading."""
+
+    async def fill() -> None:
+        async with await aio_pika.connect(url) as connection, asyncio.timeout(_FILLING_SECONDS):
+            # The layer below aio-pika can publish without waiting for each write, which is much quicker.
+            outer = await connection.channel(publisher_confirms=False)
+            channel = cast(aiormq.Channel, await outer.get_underlay_channel())
+            published = queued = 0
+            for published, message in enumerate(messages, 1):
+                await channel.basic_publish(
+                    message.body, routing_key=QUEUE, properties=message.properties, wait=published % 500 == 0
+                )
+            while queued < published:
+                await asyncio.sleep(0.02)
+                queued = (await channel.queue_declare(QUEUE, passive=True)).message_count or 0
+
+    uvloop.run(fill())
+
+
+class QueueBacklog:
+    """Its requests are numbered from `first`."""
+
+    def __init__(self, case: Case, server: RabbitMQ, first: int = 0) -> None:
+        self._case = case
+        self._server = server
+        self._numbers = range(first, first + case.size)
+        self.recipients = set(map(mail.address, self._numbers))
+
+    def fill(self) -> None:
+        reply_to = RESULTS_QUEUE if self._case.results else None
+        reset_queues(self._server.url)
+        publish(self._server.url, (request(number, reply_to, self._case.attachment_bytes) for number in self._numbers))
+
+    def is_settled(self) -> bool:
+        return queue_depths(self._server) == {QUEUE: 0, RESULTS_QUEUE: self._case.size if self._case.results else 0}
 
 
 class StreamBacklog:

@@ -5,18 +5,21 @@ import csv
 import json
 import os
 import secrets
+import sqlite3
 import sys
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import asyncpg
 import tomli_w
 
-from bench import mail
+from bench import ledgers, mail
 from bench.backlogs import EVENT, SERVICE, TEMPLATE, TOPIC, Person, directory
-from bench.cases import SMTP_CONNECTIONS, Case
+from bench.cases import PEER, SMTP_CONNECTIONS, US, Case
 from bench.sink import Sink
 from entrypoints.local.node import environment_with_node
 from entrypoints.local.processes import run
@@ -32,6 +35,11 @@ class Track:
     broker_url: str
     postgres_url: str
     sink: Sink
+    opened_at: float = field(default_factory=time.time)
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "worker.log"
 
 
 @dataclass(frozen=True)
@@ -43,13 +51,11 @@ class Worker:
 class Contender(Protocol):
     name: str
 
-    def enters(self, case: Case) -> bool: ...
-
     def prepare(self, track: Track) -> Worker:
         """Set up all that the worker needs, without starting it."""
 
-    def count_recorded(self, track: Track, worker: Worker) -> int:
-        """How many mails the worker's own records show as sent."""
+    def count_recorded(self, track: Track) -> int:
+        """How many mails the worker's own records show as sent in this lap."""
 
 
 def environment_with(settings: Mapping[str, str]) -> dict[str, str]:
@@ -59,38 +65,51 @@ def environment_with(settings: Mapping[str, str]) -> dict[str, str]:
     return environment | {f"POSTBRIDGE_{name}": value for name, value in settings.items()}
 
 
+def template(**changes: object) -> dict[str, Any]:
+    """The catalog's entry for the usual mail."""
+    parts = {"subject": mail.SUBJECT, "html": mail.HTML, "text": mail.TEXT, "required": list(mail.variables(0))}
+    return {"service": SERVICE, "key": TEMPLATE, "language": "en", **parts, **changes}
+
+
 class Postbridge:
     """With default settings. `wrapper` is a command, such as a profiler, to run `postbridge serve` under."""
 
-    name = "postbridge"
-    _PROGRAM = str(Path(sys.executable).with_name("postbridge"))
+    name = US
+    PROGRAM = str(Path(sys.executable).with_name("postbridge"))
     _KEY_VARIABLE = "SHOP_DKIM_KEY"
 
     def __init__(self, wrapper: Sequence[str] = ()) -> None:
         self._wrapper = wrapper
+        self._secret_key = secrets.token_hex(32)
 
-    def enters(self, case: Case) -> bool:
-        return True
-
-    def prepare(self, track: Track) -> Worker:
-        environment = self._environment(track)
-        (track.folder / "catalog.toml").write_text(tomli_w.dumps(self._catalog(track)), encoding="utf-8")
-        run([self._PROGRAM, "apply", track.folder], env=environment)
+    def prepare(self, track: Track, templates: Sequence[dict[str, Any]] = ()) -> Worker:
+        environment = self.environment(track)
+        self.write_catalog(track, templates or [template()])
+        run([self.PROGRAM, "apply", track.folder], env=environment)
         if track.case.broker == "redis":
-            people = track.folder / "recipients.csv"
-            with people.open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows([Person._fields, *directory(track.case.size)])
-            run([self._PROGRAM, "recipients", "import", people, "--service", SERVICE], env=environment)
-        return Worker([*self._wrapper, self._PROGRAM, "serve"], environment)
+            run([self.PROGRAM, *self.import_arguments(track, track.case.size)], env=environment)
+        return Worker([*self._wrapper, self.PROGRAM, "serve"], environment)
 
-    def count_recorded(self, track: Track, worker: Worker) -> int:
-        query = ["deliveries", "list", "--status", "sent", "--limit", str(track.case.size + 1), "--json"]
-        return len(
-            {json.loads(line)["id"] for line in run([self._PROGRAM, *query], env=worker.environment).splitlines()}
+    def import_arguments(self, track: Track, people: int) -> list[str]:
+        """Writes the file that they name."""
+        path = track.folder / "recipients.csv"
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([Person._fields, *directory(people)])
+        return ["recipients", "import", str(path), "--service", SERVICE]
+
+    def count_recorded(self, track: Track) -> int:
+        # The first two conditions let it use an index, however large the ledger.
+        query = (
+            "SELECT count(*) FROM deliveries "
+            f"WHERE lease IS NULL AND received_at >= {track.opened_at} AND status = 'sent'"
         )
+        if track.case.ledger == "postgresql":
+            return int(ledgers.ask(track.postgres_url, query)[0])
+        with closing(sqlite3.connect(track.folder / "postbridge.db")) as database:
+            return int(database.execute(query).fetchone()[0])
 
-    def _environment(self, track: Track) -> dict[str, str]:
-        settings = {"SECRET_KEY": secrets.token_hex(32), "HTTP_PORT": str(free_port()), "DATA_DIR": str(track.folder)}
+    def environment(self, track: Track) -> dict[str, str]:
+        settings = {"SECRET_KEY": self._secret_key, "HTTP_PORT": str(free_port()), "DATA_DIR": str(track.folder)}
         if track.case.ledger == "postgresql":
             settings["DATABASE_URL"] = track.postgres_url
         if track.case.broker == "redis":
@@ -104,7 +123,7 @@ class Postbridge:
             environment["SSL_CERT_FILE"] = str(track.sink.ca_file)
         return environment
 
-    def _catalog(self, track: Track) -> dict[str, list[dict[str, object]]]:
+    def write_catalog(self, track: Track, templates: Sequence[dict[str, Any]]) -> None:
         channel = {
             "name": "sink",
             "host": HOST,
@@ -115,33 +134,24 @@ class Postbridge:
         }
         if track.case.dkim:
             channel |= {"dkim_selector": mail.DKIM_SELECTOR, "dkim_private_key_env": self._KEY_VARIABLE}
-        template = {
-            "key": TEMPLATE,
-            "language": "en",
-            "subject": mail.SUBJECT,
-            "html": mail.HTML,
-            "text": mail.TEXT,
-            "required": list(mail.variables(0)),
-        }
-        entries: dict[str, Mapping[str, object]] = {"channels": channel, "templates": template}
+        services = sorted({each["service"] for each in templates})
+        catalog = {"channels": [{"service": service, **channel} for service in services], "templates": list(templates)}
         if track.case.broker == "redis":
             consent = {"category": "notifications", "topic": TOPIC}
-            entries |= {"templates": template | consent, "routes": {"event": EVENT, "template": TEMPLATE, **consent}}
-        return {kind: [{"service": SERVICE, **entry}] for kind, entry in entries.items()}
+            catalog["templates"] = [each | consent for each in templates]
+            catalog["routes"] = [{"service": SERVICE, "event": EVENT, "template": TEMPLATE, **consent}]
+        (track.folder / "catalog.toml").write_text(tomli_w.dumps(catalog), encoding="utf-8")
 
 
 class Node:
     """The workers in bench/node."""
 
-    name = "node"
+    name = PEER
     _FOLDER = Path(__file__).with_name("node")
 
     def __init__(self) -> None:
         self._environment = environment_with_node()
         run(["npm", "ci", "--no-audit", "--no-fund"], cwd=self._FOLDER, env=self._environment)
-
-    def enters(self, case: Case) -> bool:
-        return case.ledger == "postgresql"
 
     def prepare(self, track: Track) -> Worker:
         asyncio.run(self._create_tables(track, (self._FOLDER / "schema.sql").read_text()))
@@ -163,15 +173,11 @@ class Node:
         script = self._FOLDER / f"{track.case.broker}.js"
         return Worker(["node", str(script), str(settings_file)], self._environment | trust)
 
-    def count_recorded(self, track: Track, worker: Worker) -> int:
-        return asyncio.run(self._count_sent(track))
+    def count_recorded(self, track: Track) -> int:
+        return int(ledgers.ask(track.postgres_url, "SELECT count(*) FROM deliveries WHERE sent_at IS NOT NULL")[0])
 
     async def _create_tables(self, track: Track, schema: str) -> None:
         async with asyncpg.create_pool(track.postgres_url, min_size=1) as database:
             await database.execute(schema)
             if track.case.broker == "redis":
                 await database.copy_records_to_table("recipients", records=directory(track.case.size))
-
-    async def _count_sent(self, track: Track) -> int:
-        async with asyncpg.create_pool(track.postgres_url, min_size=1) as database:
-            return int(await database.fetchval("SELECT count(*) FROM deliveries WHERE sent_at IS NOT NULL"))

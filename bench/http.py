@@ -55,12 +55,12 @@ def run_lap(load: Load, postgres: PostgreSQL, folder: Path) -> str:
         track = Track(next(iter(CASES.values())), folder, "", postgres.create_database(), sink)
         worker = Postbridge().prepare(track)
         environment = {name: value for name, value in worker.environment.items() if "RABBITMQ" not in name}
-        secret = run([worker.command[0], "keys", "create", "--service", SERVICE], env=environment).strip()
-        requests, log = list(_requests(load, secret)), folder / "service.log"
+        secret = api_key(environment)
+        requests, log = list(requests_for(load, secret)), folder / "service.log"
         process = Process(worker.command, log, env=environment)
         try:
             process.wait_until(lambda: '"part_working"' in log.read_text())
-            answers = uvloop.run(_ask(int(environment["POSTBRIDGE_HTTP_PORT"]), requests, load.connections))
+            answers = uvloop.run(converse(int(environment["POSTBRIDGE_HTTP_PORT"]), requests, load.connections))
         finally:
             process.end(signal.SIGKILL)
         sent = len(sink.arrivals())
@@ -73,7 +73,11 @@ def run_lap(load: Load, postgres: PostgreSQL, folder: Path) -> str:
     return f"{_figures(load, answers)}; all {load.mails:,} in the ledger, {sent:,} already sent"
 
 
-def _requests(load: Load, secret: str) -> Iterator[bytes]:
+def api_key(environment: dict[str, str]) -> str:
+    return run([Postbridge.PROGRAM, "keys", "create", "--service", SERVICE], env=environment).strip()
+
+
+def requests_for(load: Load, secret: str) -> Iterator[bytes]:
     """Written out beforehand, so that the load costs the service's two cores next to nothing."""
     for first in range(0, load.mails, load.mails_per_request):
         if load.mails_per_request == 1:
@@ -92,11 +96,11 @@ def _email(number: int) -> dict[str, object]:
     return {"template": TEMPLATE, "language": "en", "to": to, "variables": mail.variables(number)}
 
 
-async def _ask(port: int, requests: list[bytes], connections: int) -> list[Answer]:
+async def converse(port: int, requests: list[bytes], connections: int) -> list[Answer]:
     """Each connection stays open, and asks again as soon as it is answered."""
     waiting, answers = iter(requests), []
 
-    async def converse() -> None:
+    async def keep_asking() -> None:
         reader, writer = await asyncio.open_connection(HOST, port)
         for request in waiting:
             asked_at = time.monotonic()
@@ -108,7 +112,7 @@ async def _ask(port: int, requests: list[bytes], connections: int) -> list[Answe
             answers.append(Answer(asked_at, time.monotonic(), body))
         writer.close()
 
-    await asyncio.gather(*(converse() for _ in range(connections)))
+    await asyncio.gather(*(keep_asking() for _ in range(connections)))
     return answers
 
 

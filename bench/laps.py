@@ -1,9 +1,12 @@
 """One lap: one contender drains one backlog, and its work is timed and then checked."""
 
 import signal
+import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +19,8 @@ from bench.cases import Case
 from bench.contenders import Contender, Track, Worker
 from bench.sink import Arrival, Sink
 from entrypoints.local.processes import Process
-from entrypoints.local.servers import PostgreSQL, RabbitMQ, Redis
+from entrypoints.local.servers import PostgreSQL, RabbitMQ, Redis, running
 
-_WARM_UP = 1 / 5
 _SAMPLE_SECONDS = 0.2
 
 
@@ -31,13 +33,28 @@ class Stack:
     rabbitmq: RabbitMQ
     redis: Redis
     postgres: PostgreSQL
+    folder: Path
+
+    @contextmanager
+    def track(self, case: Case, name: str, ledger_url: str | None = None) -> Iterator[Track]:
+        """With a database of its own, unless it is given one."""
+        folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.folder))
+        broker = self.redis if case.broker == "redis" else self.rabbitmq
+        url = ledger_url or self.postgres.create_database()
+        with Sink(delay_ms=case.delay_ms, starttls=case.starttls) as sink:
+            yield Track(case, folder, broker.url, url, sink)
+        if not ledger_url:
+            self.postgres.drop_database(url)
 
 
 @dataclass(frozen=True)
 class Lap:
-    mails_per_second: float
-    cpu_microseconds_per_mail: float
-    peak_megabytes: float
+    """A lap that drains a backlog has the first three figures, and one that times single mails has the last."""
+
+    mails_per_second: float = 0
+    cpu_microseconds_per_mail: float = 0
+    peak_megabytes: float = 0
+    waits_ms: tuple[float, ...] = ()
 
 
 class _Sample(NamedTuple):
@@ -46,32 +63,52 @@ class _Sample(NamedTuple):
     resident_bytes: int
 
 
-def run_lap(case: Case, contender: Contender, stack: Stack, folder: Path) -> Lap:
-    backlog = StreamBacklog(case, stack.redis) if case.broker == "redis" else QueueBacklog(case, stack.rabbitmq)
-    with Sink(delay_ms=case.delay_ms, starttls=case.starttls) as sink:
-        track = Track(case, folder, backlog.url, stack.postgres.create_database(), sink)
-        worker = contender.prepare(track)
+@contextmanager
+def servers(folder: Path) -> Iterator[Stack]:
+    folder.mkdir(parents=True, exist_ok=True)
+    stack = Stack(RabbitMQ(), Redis(persistence=True), PostgreSQL(), folder.absolute())
+    with running(stack.rabbitmq, stack.redis, stack.postgres):
+        yield stack
+
+
+@contextmanager
+def working(worker: Worker, track: Track) -> Iterator[Process]:
+    process = Process(worker.command, track.log, env=worker.environment)
+    try:
+        yield process
+    finally:
+        process.end(signal.SIGKILL)
+
+
+def drain_lap(contender: Contender, track: Track, stack: Stack, first: int, warm_up: int) -> Lap:
+    case, sink = track.case, track.sink
+    backlog = StreamBacklog(case, stack.redis) if case.broker == "redis" else QueueBacklog(case, stack.rabbitmq, first)
+    with ThreadPoolExecutor() as pool:
+        preparing = pool.submit(contender.prepare, track)
         backlog.fill()
-        process = Process(worker.command, folder / "worker.log", env=worker.environment)
-        try:
-            samples = _watch(process, sink, len(backlog.recipients))
+    worker = preparing.result()
+    with working(worker, track) as process:
+        samples = _watch(process, sink, case.stop_after or len(backlog.recipients))
+        if not case.stop_after:
             process.wait_until(backlog.is_settled)
-            _stop(process, worker)
-        finally:
-            process.end(signal.SIGKILL)
-        arrivals = sink.arrivals()
-        check_arrivals(arrivals, backlog.recipients)
-        _check_content(sink, case)
-        if (recorded := contender.count_recorded(track, worker)) != len(arrivals):
-            raise LapError(f"{len(arrivals)} mails arrived, but {recorded} are recorded as sent.")
-    stack.postgres.drop_database(track.postgres_url)
-    return _measure(arrivals, samples)
+        stop(process, worker)
+    arrivals = sink.arrivals()
+    check_arrivals(arrivals, backlog.recipients, whole=not case.stop_after)
+    _check_content(sink, case)
+    check_recorded(contender, track)
+    return _measure(arrivals[: case.stop_after], samples, warm_up)
 
 
-def check_arrivals(arrivals: list[Arrival], expected: set[str]) -> None:
+def check_recorded(contender: Contender, track: Track) -> None:
+    if (recorded := contender.count_recorded(track)) != (arrived := len(track.sink.arrivals())):
+        raise LapError(f"{arrived} mails arrived, but {recorded} are recorded as sent.")
+
+
+def check_arrivals(arrivals: list[Arrival], expected: set[str], *, whole: bool = True) -> None:
+    """Unless `whole`, the worker was stopped early, and what has not arrived is not lost."""
     received = Counter(arrival.recipient for arrival in arrivals)
     faults = {
-        "lost": len(expected - received.keys()),
+        "lost": len(expected - received.keys()) if whole else 0,
         "repeated": received.total() - len(received),
         "unwanted": len(received.keys() - expected),
         "without a Message-ID of their own": len(arrivals) - len({arrival.message_id for arrival in arrivals} - {""}),
@@ -112,7 +149,7 @@ def _watch(process: Process, sink: Sink, mails: int) -> list[_Sample]:
     return samples
 
 
-def _stop(process: Process, worker: Worker) -> None:
+def stop(process: Process, worker: Worker) -> None:
     """Signal the worker itself, so that a profiler around it sees it end and writes its report."""
     *_, innermost = (member for member in _family(process) if member.cmdline()[-1:] == worker.command[-1:])
     innermost.terminate()
@@ -124,8 +161,7 @@ def _family(process: Process) -> list[psutil.Process]:
     return [root, *root.children(recursive=True)]
 
 
-def _measure(arrivals: list[Arrival], samples: list[_Sample]) -> Lap:
-    warm_up = int(len(arrivals) * _WARM_UP)
+def _measure(arrivals: list[Arrival], samples: list[_Sample], warm_up: int) -> Lap:
     timed = arrivals[warm_up:]
     first, last = [sample for sample in samples if sample.mails <= warm_up][-1], samples[-1]
     return Lap(

@@ -99,6 +99,14 @@ The Example Shop
 """
 
 
+def html_of(kilobytes: int) -> str:
+    """The usual mail, with as many suggestions as make it about this large."""
+    rows = max(
+        0, (kilobytes * 1000 - len(_OPENING + _NEWS + _CLOSING)) // len(_SUGGESTION.format(number=100, font=_FONT))
+    )
+    return _OPENING + _NEWS + "".join(_SUGGESTION.format(number=100 + n, font=_FONT) for n in range(rows)) + _CLOSING
+
+
 def variables(number: int) -> dict[str, str]:
     return {"Name": RECIPIENT_NAME, "OrderId": f"A-{number:07}", "Total": f"€{20 + number % 80}.50"}
 

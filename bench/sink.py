@@ -22,7 +22,7 @@ class Arrival(NamedTuple):
 class Sink(Server):
     """Delays every batch of replies by `delay_ms`, as a distant relay does. With `starttls` it takes no mail in clear.
 
-    It remembers its arrivals through a stop or a kill.
+    It refuses addresses that begin with `unknown-`, and remembers its arrivals through a stop or a kill.
     """
 
     def __init__(self, *, delay_ms: float = 0, starttls: bool = False, port: int | None = None) -> None:
@@ -57,7 +57,8 @@ class Sink(Server):
         return email.message_from_bytes((self.directory / "sample").read_bytes(), policy=email.policy.default)
 
     def _launch(self) -> None:
-        command: list[str | Path] = [sys.executable, Path(__file__).with_name("sink_server.py")]
+        # Without -P, the http.py beside the script would hide the standard library's.
+        command: list[str | Path] = [sys.executable, "-P", Path(__file__).with_name("sink_server.py")]
         command += [f"--port={self.port}", f"--delay-ms={self._delay_ms}", "--arrivals=arrivals", "--sample=sample"]
         if self._authority:
             self._authority.cert_pem.write_to_path(str(self.ca_file))

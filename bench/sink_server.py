@@ -87,6 +87,8 @@ class Session(asyncio.Protocol):
                 return b"530 Must issue a STARTTLS command first\r\n"
             case b"MAIL" if self._recipients is None:
                 self._recipients = []
+            case b"RCPT" if self._recipients is not None and b"<unknown-" in line:
+                return b"550 5.1.1 User unknown\r\n"
             case b"RCPT" if self._recipients is not None:
                 self._recipients.append(line.partition(b"<")[2].rpartition(b">")[0])
             case b"DATA" if self._recipients:
