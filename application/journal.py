@@ -18,6 +18,7 @@ def about(request: Request) -> dict[str, object]:
         "MessageId": origin.message_id,
         "CorrelationId": origin.correlation_id,
         "MessageType": origin.message_type,
+        "TraceId": request.trace_id,
         "service": request.service,
     }
 

@@ -3,6 +3,7 @@ import secrets
 import sys
 import threading
 from contextlib import ExitStack
+from functools import partial
 from types import SimpleNamespace
 
 import aio_pika
@@ -12,6 +13,7 @@ import pytest
 from domain.trace_context import in_trace
 from entrypoints.errors import UsageError
 from entrypoints.settings import load_settings
+from tests.api.tenants import an_email, client_for
 from tests.support.brokers import QUEUE, REQUEST_TYPE, SERVICE, unique
 from tests.support.ledger import a_letter
 from tests.support.otlp_receiver import PROMPTLY, OtlpReceiver, attributes
@@ -34,7 +36,7 @@ def watched(tmp_path_factory, rabbitmq, redis_server):
         yield SimpleNamespace(stack=stack, service=service, collector=collector)
 
 
-def by_rabbitmq(stack, key, traceparent, template="Hello"):
+def by_rabbitmq(watched, key, traceparent, template="Hello"):
     body = {
         "ServiceName": SERVICE,
         "TemplateKey": template,
@@ -46,38 +48,48 @@ def by_rabbitmq(stack, key, traceparent, template="Hello"):
     }
     headers = {"traceparent": traceparent}
     message = aio_pika.Message(json.dumps(body).encode(), type=REQUEST_TYPE, message_id=key, headers=headers)
-    stack.call(stack.rabbit.channel.default_exchange.publish, message, QUEUE)
+    watched.stack.call(watched.stack.rabbit.channel.default_exchange.publish, message, QUEUE)
 
 
-def by_dotnet(stack, key, traceparent):
-    by_rabbitmq(stack, key, bytearray(traceparent.encode()))
+def by_dotnet(watched, key, traceparent):
+    by_rabbitmq(watched, key, bytearray(traceparent.encode()))
 
 
-def by_redis(stack, key, traceparent, template="Hello"):
+def by_redis(watched, key, traceparent, template="Hello"):
     event = {"type": template, "id": key, "occurredAt": "2027-01-02T10:00:00.000Z", "idempotencyKey": key}
     envelope = json.dumps({**event, "recipientUserId": "ada", "data": {}})
-    stack.redis.publish({"event": envelope, "traceparent": traceparent})
+    watched.stack.redis.publish({"event": envelope, "traceparent": traceparent})
+
+
+def by_http(watched, key, traceparent):
+    create = partial(watched.stack.operator.desk.keys.create, SERVICE, label="", actor="tests", can_manage=False)
+    with client_for(watched.service.url, watched.stack.call(create)[1]) as client:
+        headers = {"Idempotency-Key": key, "traceparent": traceparent}
+        client.post("/emails", json=an_email(template="Hello"), headers=headers).raise_for_status()
 
 
 def of_delivery(items, delivery):
     return eventually(lambda: [each for each in items if attributes(each).get("delivery") == delivery.id])
 
 
-@pytest.mark.parametrize("send", [by_rabbitmq, by_dotnet, by_redis])
+@pytest.mark.parametrize("send", [by_rabbitmq, by_dotnet, by_redis, by_http])
 def test_a_delivery_continues_its_producers_trace(watched, send):
     key, trace = unique(), secrets.token_hex(16)
 
-    send(watched.stack, key, f"00-{trace}-{PARENT}-01")
+    send(watched, key, f"00-{trace}-{PARENT}-01")
 
     delivery = watched.stack.delivery(key, status="sent")
     [span] = of_delivery(watched.collector.spans, delivery)
     assert (span.trace_id.hex(), span.parent_span_id.hex()) == (trace, PARENT)
     assert attributes(span).items() >= {"service": SERVICE, "status": "sent", "attempts": 1}.items()
     assert span.start_time_unix_nano / 1e9 == pytest.approx(delivery.received_at, abs=0.001)
+    [record] = of_delivery(watched.collector.logs, delivery)
+    assert record.trace_id.hex() == trace
+    assert trace in [line.get("TraceId") for line in watched.service.logged("mail_sent")]
 
 
 def test_with_a_malformed_header_the_mail_goes_in_a_trace_of_its_own_which_its_log_lines_share(watched):
-    by_rabbitmq(watched.stack, key := unique(), "00-not-a-trace")
+    by_rabbitmq(watched, key := unique(), "00-not-a-trace")
 
     delivery = watched.stack.delivery(key, status="sent")
     [span], [record] = (of_delivery(each, delivery) for each in (watched.collector.spans, watched.collector.logs))
@@ -89,7 +101,7 @@ def test_with_a_malformed_header_the_mail_goes_in_a_trace_of_its_own_which_its_l
 
 
 def test_a_rejected_request_is_an_error_in_its_trace(watched):
-    by_redis(watched.stack, key := unique(), GOOD, template="no.such.route")
+    by_redis(watched, key := unique(), GOOD, template="no.such.route")
 
     [span] = of_delivery(watched.collector.spans, watched.stack.delivery(key))
     assert (span.trace_id.hex(), span.status.message) == (TRACE, "no_route")
@@ -97,10 +109,10 @@ def test_a_rejected_request_is_an_error_in_its_trace(watched):
 
 
 def test_a_copy_from_another_trace_is_no_conflict(watched):
-    by_rabbitmq(watched.stack, key := unique(), GOOD)
+    by_rabbitmq(watched, key := unique(), GOOD)
     watched.stack.delivery(key, status="sent")
 
-    by_rabbitmq(watched.stack, key, GOOD.replace("4bf9", "5ca0"))
+    by_rabbitmq(watched, key, GOOD.replace("4bf9", "5ca0"))
 
     assert eventually(lambda: watched.stack.timeline(key)[2:])[0].what == "repeated"
 

@@ -23,6 +23,7 @@ from domain.copies import Meaning
 from domain.deliveries import Status
 from domain.failures import Failure, Reason
 from domain.requests import Request
+from domain.trace_context import in_trace
 from postbridge_sdk import MAX_IDENTIFIER_LENGTH, WireError, _wire
 
 MAX_BATCH_EMAILS = 1000
@@ -90,7 +91,7 @@ def sending(desk: Desk, uploads: Uploads) -> APIRouter:
     async def take_email(http: HttpRequest, key: str, body: bytes) -> Response:
         service = desk.catalog.current.service(http.auth.service)
         request = request_from(*read_mail(body, "The body"), service, key, _header(http, "X-Correlation-Id"))
-        [answer] = await _submit(desk, [request])
+        [answer] = await _submit(desk, http, [request])
         if isinstance(answer, ApiError):
             return answer.response()
         return _json(answer, 202)
@@ -108,7 +109,7 @@ def sending(desk: Desk, uploads: Uploads) -> APIRouter:
         emails = _split(body)
         service, correlation = desk.catalog.current.service(http.auth.service), _header(http, "X-Correlation-Id")
         read = [_read_keyed(bytes(email), service, correlation) for email in emails]
-        submitted = iter(await _submit(desk, [each for each in read if isinstance(each, Request)]))
+        submitted = iter(await _submit(desk, http, [each for each in read if isinstance(each, Request)]))
         answers = (next(submitted) if isinstance(each, Request) else each for each in read)
         results = [{"problem": each.document} if isinstance(each, ApiError) else each for each in answers]
         refusals = sum("problem" in each for each in results)
@@ -117,7 +118,9 @@ def sending(desk: Desk, uploads: Uploads) -> APIRouter:
     return router
 
 
-async def _submit(desk: Desk, requests: Sequence[Request]) -> list[dict[str, Any] | ApiError]:
+async def _submit(desk: Desk, http: HttpRequest, requests: Sequence[Request]) -> list[dict[str, Any] | ApiError]:
+    traceparent = http.headers.get("traceparent")
+    requests = [in_trace(each, traceparent) for each in requests]
     receipts = await desk.submissions.submit(requests)
     statuses = {}
     # A receipt does not say how far a delivery that is under way has come.
