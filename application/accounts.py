@@ -80,6 +80,14 @@ class Accounts:
 
     async def log_in(self, name: str, password: str, client: str) -> str:
         """Gives a session token. `client` is the caller's network address."""
+        await self.verify(name, password, client)
+        name, now, token = _plain(name), time.time(), secrets.token_urlsafe(32)
+        await self._store.open_session(token, name, now + SESSION_SECONDS, now)
+        await self._audit.record(name, "logged in to", "the admin pages")
+        return token
+
+    async def verify(self, name: str, password: str, client: str) -> None:
+        """Raises `AccountError` unless the password is right. Its tries count with those of logins."""
         name, now = _plain(name), time.time()
         who = [pattern.format(name=repr(name), client=client) for pattern in _TRIES]
         # Counted before the slow check, so that guesses made at one moment are limited too.
@@ -91,10 +99,6 @@ class Accounts:
         if not (is_plausible and await self._store.verify(name, password)):
             raise AccountError("The name or the password is wrong.")
         await self._store.uncount_try(who)
-        token = secrets.token_urlsafe(32)
-        await self._store.open_session(token, name, now + SESSION_SECONDS, now)
-        await self._audit.record(name, "logged in to", "the admin pages")
-        return token
 
     async def user_of(self, token: str) -> User | None:
         return await self._store.session_user(token, time.time())

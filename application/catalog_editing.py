@@ -1,13 +1,14 @@
 """Changing the catalog: all or nothing, and only into a state that can send."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from application.live_catalog import LiveCatalog
 from application.ports import CatalogStore, MailTransport, Renderer, StaleCatalogError
 from application.records import Change, Revision
-from domain.catalog import Catalog, Entry, Identity, Removal, describe, identity
+from domain.catalog import Catalog, Entry, Identity, Removal, Route, describe, identity
 from domain.channels import Channel
 from domain.entry_rules import entry_problems
 from domain.templates import Layout, Template
@@ -43,11 +44,15 @@ class CatalogEditor:
 
     async def apply(self, entries: Sequence[Entry | Removal], actor: str) -> list[Change]:
         """What `entries` does not name is left alone."""
-        return await self._save(entries, actor, None)
+        return await self._save(lambda: entries, actor, None)
 
     async def edit(self, entry: Entry | Removal, based_on: int, actor: str) -> list[Change]:
         """Saves one entry, unless it has been saved since revision `based_on`. For a new entry that is 0."""
-        return await self._save([entry], actor, based_on)
+        return await self._save(lambda: [entry], actor, based_on)
+
+    async def edit_sharing_category(self, entry: Template | Route, based_on: int, actor: str) -> list[Change]:
+        """As `edit`, and in the same save gives its category to each language of the template and each route to it."""
+        return await self._save(lambda: [entry, *self._following(entry)], actor, based_on)
 
     async def add_missing(self, entries: Sequence[Entry], actor: str) -> list[Change]:
         await self._catalog.refresh()
@@ -73,8 +78,21 @@ class CatalogEditor:
             problems += self._transport.problems(entry)
         return problems
 
-    async def _save(self, entries: Sequence[Entry | Removal], actor: str, based_on: int | None) -> list[Change]:
-        while changes := await self.check(entries):
+    def _following(self, entry: Template | Route) -> list[Template | Route]:
+        catalog, key = self._catalog.current, entry.key if isinstance(entry, Template) else entry.template
+        routes = [route for route in catalog.all_of(Route, entry.service) if route.template == key]
+        bound: list[Template | Route] = [*catalog.versions(entry.service, key), *routes]
+        others = (each for each in bound if identity(each) != identity(entry) and each.category is not entry.category)
+        return [replace(each, category=entry.category) for each in others]
+
+    async def _save(
+        self, wanted: Callable[[], Sequence[Entry | Removal]], actor: str, based_on: int | None
+    ) -> list[Change]:
+        """`wanted` is asked after each refresh, so what it takes from the catalog undoes nobody's save."""
+        while True:
+            await self._catalog.refresh()
+            if not (changes := self._plan(entries := wanted())):
+                return changes
             version = self._catalog.version
             if based_on is not None:
                 for latest in await self.revisions(identity(entries[0]), 1):
@@ -83,8 +101,7 @@ class CatalogEditor:
             with suppress(StaleCatalogError):
                 await self._store.save(changes, version, actor, time.time())
                 await self._catalog.refresh()
-                break
-        return changes
+                return changes
 
     def _plan(self, entries: Sequence[Entry | Removal]) -> list[Change]:
         stored = self._catalog.stored
