@@ -8,9 +8,10 @@ from urllib.parse import urlencode
 
 import httpx
 
+from application.arrivals import Planner
 from application.records import Arrival
 from domain.access import Role
-from domain.requests import Letter, Origin, Request, Source
+from domain.requests import Letter, Origin, Request, Source, Timing
 from tests.support.brokers import SERVICE, unique
 
 PASSWORD = "a password for the tests"
@@ -29,6 +30,19 @@ def submit(
     request = Request(service, key, Letter(template, language, to, "Ada", variables), origin)
     stack.call(stack.operator.ledger.accept, [Arrival(request)], None, time.time() + delay)
     return key
+
+
+def accept(stack, content, service=SERVICE, **timing):
+    """As an intake records it: scheduled, paused or gathered where that applies. Gives its key."""
+    key = unique("key")
+    request = Request(service, key, content, Origin(Source.HTTP, None, key), timing=Timing(**timing))
+    arrival = Planner(stack.app.catalog).plan(request, time.time())
+    stack.call(stack.operator.ledger.accept, [arrival], None, time.time())
+    return key
+
+
+def letter(template="Hello", to="ada@example.com"):
+    return Letter(template, "en", to, "Ada", {})
 
 
 def at(path, *names, **query):
@@ -63,6 +77,12 @@ class Operator(httpx.Client):
 
     def edit(self, page, /, **changes):
         return self.send_form(page, **{**self.form(page), **changes})
+
+
+def answer_on(operator, delivery):
+    """The top sentence of its page."""
+    page = operator.get(f"/admin/deliveries/{delivery.id}")
+    return " ".join(html.unescape(re.search(r'(?s)id="answer">(.*?)</p>', page.text)[1]).split())
 
 
 def fields_of(response):

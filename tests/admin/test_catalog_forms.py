@@ -1,13 +1,18 @@
 import html
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
+from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from domain.catalog import Route, Service, identity
+from adapters.inbound.admin.kinds import KINDS
+from adapters.inbound.files.catalog_format import BODIES, SECTIONS, written_fields
+from domain.catalog import Route, Service, identity, secret_fields
 from domain.channels import Channel
 from domain.consent import Category
-from domain.templates import Template
+from domain.templates import Layout, Priority, Template
 from tests.admin.operating import at, fields_of, words
 from tests.support.brokers import unique
 from tests.support.smtp_sink import SmtpSink, ca_file
@@ -55,7 +60,8 @@ def channel(stack, monkeypatch):
         Template(AWKWARD, AWKWARD, "pt-BR", "Two\nlines ", "\n<p>a</p>\r\n<p>b</p>\r", "\nc\n", required=("a,b",)),
         Service(AWKWARD, opt_out_text="One\nTwo", directory_url="http://127.0.0.1/{user_id}", directory_token="t"),
         Channel(AWKWARD, AWKWARD, "127.0.0.1", 1, "a@example.com", active=False, username="u", password="p"),
-        Route(AWKWARD, AWKWARD, "other", Category.MARKETING, "news"),
+        Route(AWKWARD, AWKWARD, "other", Category.MARKETING, "news", "30m"),
+        Layout(AWKWARD, AWKWARD, "\n<div>{{ content }}</div>\r\n"),
     ],
     ids=lambda entry: type(entry).__name__,
 )
@@ -183,7 +189,7 @@ def test_a_directory_token_follows_a_new_path_but_not_a_new_origin(stack, admin)
     admin.edit(page_of(service), directory_url="http://127.0.0.1:1/users/{user_id}")
     assert "must be typed again" in words(admin.edit(page_of(service), directory_url=elsewhere))
     assert saved(stack, service) == replace(service, directory_url="http://127.0.0.1:1/users/{user_id}")
-    admin.edit(page_of(service), directory_url=elsewhere, forget_secret="on")
+    admin.edit(page_of(service), directory_url=elsewhere, forget_directory_token="on")
     assert saved(stack, service) == Service(service.name, directory_url=elsewhere)
 
 
@@ -199,3 +205,102 @@ def test_a_route_with_another_category_than_its_template_is_refused(stack, admin
 
     assert "Give both the same category" in words(admin.edit(page_of(route), category="marketing"))
     assert saved(stack, route) == route
+
+
+@pytest.mark.parametrize("edited", ["route", "template"])
+def test_a_category_changes_in_every_language_and_route_at_once(stack, admin, template, edited):
+    routes = [Route("Shop", unique(), template.key, template.category) for _ in range(2)]
+    bound, other = [template, replace(template, language="de"), *routes], replace(template, key=unique())
+    stack.apply(*bound, other)
+
+    admin.edit(page_of(routes[0] if edited == "route" else template), category="marketing", share_category="on")
+
+    assert [saved(stack, each) for each in bound] == [replace(each, category=Category.MARKETING) for each in bound]
+    assert saved(stack, other) == other
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+def test_a_form_has_every_field_and_guards_every_secret(kind):
+    wanted = {each.name for each in fields(kind.blank) if each.compare and not each.name.endswith("_env")}
+    hidden = {each.name for each in kind.fields if each.is_secret}
+
+    assert {each.name for each in kind.fields} == wanted
+    assert hidden == {each.name for each in kind.secrets} == set(secret_fields(type(kind.blank)))
+
+
+@pytest.mark.parametrize("section", SECTIONS)
+def test_the_catalogs_reference_lists_every_key(section):
+    page = (Path(__file__).parents[2] / "docs" / "catalog.md").read_text()
+    text = page.partition(f"## `[[{section}]]`")[2].partition("\n## ")[0]
+    keys = {each.name for each in written_fields(SECTIONS[section])}
+
+    listed = {key for cell in re.findall(r"(?m)^\|([^|]*)", text) for key in re.findall(r"`(\w+)`", cell)}
+
+    assert listed == keys | {f"{body}_file" for body in keys & BODIES.keys()}
+
+
+def test_a_rare_section_is_shut_until_something_in_it_is_set_or_wrong(stack, admin, template):
+    def opened(response):
+        return re.findall(r"<details open><summary>([^<]*)", response.text)
+
+    assert opened(admin.get(page_of(template))) == []
+    assert opened(admin.edit(page_of(template), max_age="soon")) == ["Timing"]
+    admin.edit(page_of(template), max_age="15m", priority="urgent")
+    assert opened(admin.get(page_of(template))) == ["Timing"]
+    assert saved(stack, template) == replace(template, max_age="15m", priority=Priority.URGENT)
+
+
+def test_a_dkim_key_keeps_its_lines_is_never_shown_and_goes_with_its_selector(stack, admin, channel):
+    key = (
+        rsa.generate_private_key(65537, 2048).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
+    )
+    typed = {"dkim_selector": "s1", "dkim_private_key": key.replace("\n", "\r\n")}
+
+    refused = admin.edit(page_of(channel), rate_per_second="nan", **typed)
+    admin.edit(page_of(channel), rate_per_second="0.5", **typed)
+    admin.edit(page_of(channel), dkim_selector="s2")
+
+    assert "is not a number" in words(refused)
+    assert saved(stack, channel) == replace(channel, dkim_selector="s2", dkim_private_key=key, rate_per_second=0.5)
+    for page in (refused, admin.get(page_of(channel)), admin.get(page_of(channel, "history", revision=2))):
+        assert key.splitlines()[1] not in page.text
+    admin.edit(page_of(channel), dkim_selector="", rate_per_second="")
+    assert saved(stack, channel) == channel
+
+
+def test_oauth_secrets_replace_the_password_and_follow_no_new_token_url_or_relay(stack, admin, channel):
+    url = f"http://127.0.0.1:{channel.port}/token"
+    oauth = {"oauth_token_url": url, "oauth_client_id": "id", "oauth_client_secret": "a", "oauth_refresh_token": "b"}
+    admin.edit(page_of(channel), **oauth)
+
+    for change in ({"oauth_token_url": f"{url}2"}, {"host": "localhost"}):
+        refusal = words(admin.edit(page_of(channel), **change))
+        assert "Client secret : must be typed again" in refusal
+        assert "Refresh token : must be typed again" in refusal
+    assert saved(stack, channel) == replace(channel, password=None, password_env=None, **oauth)
+    admin.edit(page_of(channel), forget_oauth_refresh_token="on")
+    assert (saved(stack, channel).oauth_client_secret, saved(stack, channel).oauth_refresh_token) == ("a", None)
+
+
+def test_a_layout_frames_a_preview_and_cannot_be_broken_or_removed_while_in_use(stack, admin, template):
+    layout = Layout("Shop", unique(), "<header>Ours</header>{{ content }}")
+    admin.edit("/admin/layouts/create", service="Shop", key=layout.key, html=layout.html)
+    admin.edit(page_of(template), layout=layout.key)
+
+    preview = admin.send_form(page_of(template, "preview"), **admin.form(page_of(template)))
+
+    assert "<header>Ours</header><p>One</p>" in preview.text
+    assert f"{layout.key} Shop HTML 1" in words(admin.get("/admin/layouts"))
+    assert template.key in words(admin.get(page_of(layout)))
+    assert admin.edit(page_of(layout), html="<header>Ours</header>").status_code == 422
+    assert admin.send_form(page_of(layout, "remove"), revision=1).status_code == 422
+    assert saved(stack, layout) == layout
+
+
+def test_a_digests_preview_makes_up_its_events(stack, admin):
+    text = "{{ events[0].group }}: {% for e in events %}{{ e.who }} {{ e['what'] }}; {% endfor %}"
+    stack.apply(template := Template("Shop", unique(), "en", "News", text=text, required=("events",)))
+
+    preview = admin.send_form(page_of(template, "check"), **admin.form(page_of(template)))
+
+    assert "[group]: [who] [what]; [who] [what];" in words(preview)

@@ -6,7 +6,7 @@ import pytest
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
-from adapters.inbound.admin.guard import LARGEST_FORM
+from adapters.inbound.admin.guard import LARGEST_FORM, LARGEST_UPLOAD
 from adapters.inbound.admin.site import build_admin
 from application.health import Health
 from domain.access import Role
@@ -29,7 +29,7 @@ def routes(stack):
     every = build_admin(stack.app.desk, public_url=None).routes
     assert [route.path for route in every if not isinstance(route, Route)] == ["/admin/static"]
     found = [(method, each.path) for each in every if isinstance(each, Route) for method in each.methods - {"HEAD"}]
-    assert len(found) > 50
+    assert len(found) > 75
     return found
 
 
@@ -60,10 +60,12 @@ def test_no_post_passes_without_the_sessions_own_csrf_token(admin, reader, route
 
 def test_no_page_breaks_on_nonsense_or_changes_anything_on_a_get(stack, admin, routes):
     nonsense = dict.fromkeys(("id", "page", "after", "revision", "status", "period", "to", "until", "role"), "²/é")
+    nonsense |= dict.fromkeys(("template", "q", "email", "cause", "scope"), "²/é")
     audited = stack.call(stack.app.desk.audit.page, None, 1)
 
     for method, path in routes:
-        for query in ({}, nonsense) if path != "/admin/logout" else ():
+        service = "Shop" if method == "GET" else "²/é"
+        for query in ({}, {**nonsense, "service": service}) if path != "/admin/logout" else ():
             form = {"csrf": admin.csrf, **nonsense} if method == "POST" else None
             response = admin.request(method, path, params=query, data=form)
             assert response.status_code < 500, (method, path, query)
@@ -127,8 +129,28 @@ def test_a_read_only_user_changes_their_own_password_given_the_present_one(stack
 
     assert "present password is wrong" in words(stranger.send_form("/admin/account", present="a guess", **new))
     assert stranger.send_form("/admin/account", present=PASSWORD, **new).status_code == 303
+    audited = stack.call(stack.app.desk.audit.page, None, 3)
+    assert [entry.action for entry in audited] == ["changed", "logged in to", "created"]
     assert stranger.get("/admin").status_code == 303
     assert stranger.log_in("ron", new["password"]).status_code == 303
+
+
+def test_guessing_the_present_password_is_throttled(stack, stranger):
+    add_user(stack, "gus")
+    stranger.log_in("gus")
+    guess = {"present": "a guess", "password": PASSWORD, "again": PASSWORD}
+
+    assert [stranger.send_form("/admin/account", **guess).status_code for _ in range(6)] == [422] * 5 + [429]
+
+
+def test_an_upload_needs_its_token_and_has_a_limit(admin):
+    page = "/admin/suppressions/bounces?service=Shop"
+
+    assert admin.post(page, files={"file": b"x"}).status_code == 403
+    assert admin.post(page, files={"file": bytes(LARGEST_UPLOAD)}, data={"csrf": admin.csrf}).status_code == 413
+    assert (
+        admin.post(page, content=b"x", headers={"content-type": "multipart/form-data; boundary=b"}).status_code == 400
+    )
 
 
 def test_a_form_past_the_limit_is_refused(admin, stranger):

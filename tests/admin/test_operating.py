@@ -1,10 +1,13 @@
 import html
 import re
+import time
 
 from domain.catalog import Route, Service
 from domain.consent import Category, Recipient
 from domain.deliveries import Status
-from domain.templates import Template
+from domain.pauses import Pause
+from domain.suppression import Cause, Suppression
+from domain.templates import Layout, Template
 from tests.admin.operating import at, submit, words
 from tests.support.brokers import unique
 from tests.support.service import eventually
@@ -115,8 +118,13 @@ def test_markup_in_any_field_shows_as_text(stack, admin):
     sink.script("rcpt", "550 5.1.1 <x-evil> is unknown")
     stack.call(stack.app.recipients.save, m, [Recipient(m, "ada@example.com", m, language)])
     delivery = stack.delivery(submit(stack, m, key=m, service=m, language=language), status="failed")
-    entries = {"services": [m], "channels": [m, m], "routes": [m, m], "templates": [m, m, language]}
+    entries = {"services": [m], "channels": [m, m], "routes": [m, m], "templates": [m, m, language], "layouts": [m, m]}
+    stack.apply(Layout(m, m, html=m), Pause(m, m))
+    block_list, ada = stack.app.desk.block_list, "ada@example.com"
+    stack.call(block_list.suppress, m, [Suppression(ada, Cause.COMPLAINT, time.time(), m)])
+    stack.call(lambda: block_list.set_unsubscribed(block_list.subscriber(m, ada), m, unsubscribed=True))
     lists = ("deliveries", "deliveries/replay", "failures", "recipients", "templates/languages", *entries)
+    lists += ("pauses", "pauses/confirm", "suppressions", "suppressions/bounces")
     nonsense = dict.fromkeys(admin.form(at("/channels/edit", m, m)).keys() - {"csrf"}, m)
     form = admin.form(at("/templates/edit", m, m, language))
 
@@ -131,6 +139,11 @@ def test_markup_in_any_field_shows_as_text(stack, admin):
         *(admin.get(at(f"/{page}", service=m, key=m, q=m)) for page in lists),
         *(admin.get(at(f"/{kind}/{page}", *names)) for kind, names in entries.items() for page in ("edit", "history")),
         admin.get(at("/recipients/edit", m, service=m)),
+        admin.get(at("/pauses/confirm", service=m, template=m)),
+        admin.get(at("/suppressions", service=m, q=ada)),
+        admin.send_form(at("/suppressions/add", service=m), email=m, cause="complaint"),
+        admin.send_form("/admin/privacy/review", email=m),
+        admin.send_form("/admin/privacy/review", user_id=m, service=m),
     ]
 
     for response in responses:

@@ -15,7 +15,7 @@ from application.insight import WorkerReport
 from application.reporting import REPORT_LIFETIME
 from domain.catalog import describe
 from domain.channels import Channel
-from domain.failures import DeliveryError
+from domain.failures import DeliveryError, Reason
 from domain.quotas import day_of
 
 pages = Pages()
@@ -27,22 +27,23 @@ _PAGE_SIZE = 25
 @dataclass(frozen=True, slots=True)
 class ChannelHealth:
     channel: Channel
-    # "up", "down", "inactive", or "idle" while no worker has had mail for it.
+    # "up", "slow", "down", "inactive", or "idle" while no worker has had mail for it.
     state: str
     detail: str = ""
 
 
 def health_of(channels: Iterable[Channel], workers: list[WorkerReport]) -> list[ChannelHealth]:
-    """A channel is down if it is down for any worker."""
+    """A channel is down if it is down for any worker. One that is only throttled is slow."""
     states = [state for worker in workers for state in worker.channels]
     used = {(state.service, state.name) for state in states}
-    outages = {(state.service, state.name): state.outage for state in states if state.outage}
+    mildest_first = sorted(states, key=lambda state: bool(state.outage and state.outage.reason is not Reason.THROTTLED))
+    outages = {(state.service, state.name): state.outage for state in mildest_first if state.outage}
 
     def health(channel: Channel) -> ChannelHealth:
         if not channel.active:
             return ChannelHealth(channel, "inactive")
         if outage := outages.get((channel.service, channel.name)):
-            return ChannelHealth(channel, "down", outage.detail)
+            return ChannelHealth(channel, "slow" if outage.reason is Reason.THROTTLED else "down", outage.detail)
         return ChannelHealth(channel, "up" if (channel.service, channel.name) in used else "idle")
 
     return [health(channel) for channel in channels]

@@ -66,7 +66,7 @@ async def delivery(visit: Visit) -> Response:
         raise HTTPException(404, "There is no delivery with this id.")
     one, timeline = found
     can_replay = await replaying(visit.desk.history, DeliveryFilter(ids=(one.id,))).count()
-    values = {"delivery": one, "timeline": timeline, "answer": answer_for(one), "headlines": HEADLINES}
+    values = {"delivery": one, "timeline": timeline, "answer": answer_for(one, timeline), "headlines": HEADLINES}
     return visit.show("delivery", can_replay=can_replay, **values)
 
 

@@ -49,7 +49,7 @@ def draft(visit: Visit, kind: Kind, existing: Entry | None) -> tuple[Entry, list
     editable = [field for field in kind.fields if existing is None or field.name not in kind.naming]
     changes, problems = read_changes(editable, visit.form, base)
     entry = replace(base, **changes)
-    if secret := kind.secret:
+    for secret in kind.secrets:
         entry, unsafe = _with_secret(visit, secret, base, entry, is_typed=changes.get(secret.name) is not None)
         problems += unsafe
     named = {problem.field for problem in problems}
@@ -64,7 +64,7 @@ def _with_secret(
     value: object
     if is_typed:
         value = getattr(entry, secret.name)
-    elif not kept or visit.typed("forget_secret") or secret.destination(entry) is None:
+    elif not kept or visit.typed(f"forget_{secret.name}") or secret.destination(entry) is None:
         value = None
     elif secret.destination(entry) == secret.destination(base):
         value = kept

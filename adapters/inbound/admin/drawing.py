@@ -24,6 +24,10 @@ def url(path: str, /, **query: object) -> str:
     return f"{path}?{text}" if text else path
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def _duration(seconds: float) -> str:
     size, unit = next((each for each in _UNITS if seconds >= 2 * each[0]), (1, "s"))
     return f"{max(0, int(seconds // size))} {unit}"
@@ -53,6 +57,7 @@ _pages.filters.update(
     advice=advice_for,
     ago=_ago,
     at_least=lambda count: f"{count:,}{'+' if count >= MOST_COUNTED else ''}",
+    counted=counted,
     duration=_duration,
     names=lambda entry: identity(entry)[1:],
     number="{:,}".format,

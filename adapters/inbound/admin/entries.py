@@ -1,4 +1,4 @@
-"""Creating, editing, removing and restoring catalog entries of every kind; and the lists of services and routes."""
+"""Creating, editing, removing and restoring catalog entries of every kind; and the lists of the simpler ones."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from adapters.inbound.admin.visit import Pages, Visit, whole_number
 from application.catalog_editing import EditConflictError, InvalidCatalogError
 from application.records import Revision
 from domain.catalog import Catalog, Entry, Removal, Route, describe, identity
-from domain.templates import Template
+from domain.templates import Layout, Template
 
 pages = Pages()
 
@@ -33,7 +33,16 @@ def is_like(visit: Visit, **names: str) -> bool:
 async def services(visit: Visit) -> Response:
     catalog = visit.desk.catalog.current
     found = [catalog.service(name) for name in catalog.service_names() if is_like(visit, service=name)]
-    return visit.show("services", found=visit.slice_of(found), counts=Counter(identity(each)[:2] for each in catalog))
+    counts, calls = Counter(identity(each)[:2] for each in catalog), await visit.desk.webhooks.waiting()
+    return visit.show("services", found=visit.slice_of(found), counts=counts, calls=calls)
+
+
+@pages.get("/admin/layouts")
+async def layouts(visit: Visit) -> Response:
+    catalog = visit.desk.catalog.current
+    found = [each for each in catalog.all_of(Layout) if is_like(visit, service=each.service, key=each.key)]
+    uses = Counter((each.service, each.layout) for each in catalog if isinstance(each, Template))
+    return visit.show("mail_layouts", found=visit.slice_of(found), uses=uses)
 
 
 @pages.get("/admin/routes")
@@ -134,7 +143,10 @@ async def save_or_refuse(visit: Visit, entry: Entry | Removal, based_on: int) ->
 
 async def _save(visit: Visit, entry: Entry, based_on: int) -> list[Problem]:
     try:
-        await visit.desk.editor.edit(entry, based_on, visit.actor)
+        if isinstance(entry, Template | Route) and visit.typed("share_category"):
+            await visit.desk.editor.edit_sharing_category(entry, based_on, visit.actor)
+        else:
+            await visit.desk.editor.edit(entry, based_on, visit.actor)
     except InvalidCatalogError as error:
         return [Problem("", problem) for problem in error.problems]
     return []
@@ -161,13 +173,15 @@ def _form(
     problems: Sequence[Problem] = (),
     conflict: object = None,
 ) -> Response:
-    if kind.secret and visit.typed(kind.secret.name):
-        problems = [*problems, Problem(kind.secret.name, "is never sent back to the page; type it again")]
+    typed = [secret.name for secret in kind.secrets if visit.typed(secret.name)]
+    problems = [*problems, *(Problem(name, "is never sent back to the page; type it again") for name in typed)]
+    usual = texts_of(kind.fields, kind.blank)
+    notable = {name for name in usual if texts.get(name, "") != usual[name]} | {each.field for each in problems}
     if isinstance(entry, Template):
         texts = {"samples": sample_text(entry), **texts}
     values = {"kind": kind, "opened": opened, "texts": texts, "problems": problems, "conflict": conflict}
     status = 409 if conflict else 422 if problems else 200
-    return visit.show(kind.page, status, back=_list_of(visit, kind), **values)
+    return visit.show(kind.page, status, back=_list_of(visit, kind), notable=notable, **values)
 
 
 def _list_of(visit: Visit, kind: Kind) -> str:
@@ -199,5 +213,5 @@ for _kind in KINDS:
     pages.add("POST", f"{_kind.path}/remove", partial(remove, _kind))
     pages.add("GET", f"{_kind.path}/history", partial(history, _kind))
     # An old revision has lost its secret, so restoring it would break the login.
-    if not _kind.secret:
+    if not _kind.secrets:
         pages.add("POST", f"{_kind.path}/rollback", partial(roll_back, _kind))

@@ -8,17 +8,23 @@ from typing import Any, Literal
 
 _PROBLEM = re.compile(r"(\w+)(?:, line (\d+))?: (.*)", re.DOTALL)
 
+# "names" is a tuple, written with commas; "words" is a set, written with spaces; "pem" is a secret of several lines.
+Control = Literal["line", "area", "code", "number", "decimal", "choice", "flag", "names", "words", "secret", "pem"]
+
 
 @dataclass(frozen=True, slots=True)
 class Field:
     name: str
     label: str
-    # "names" is a tuple, written with commas; "words" is a set, written with spaces.
-    control: Literal["line", "area", "code", "number", "choice", "flag", "names", "words", "secret"] = "line"
+    control: Control = "line"
     hint: str = ""
     # Left blank, it is None.
     optional: bool = False
     choices: type[StrEnum] | None = None
+
+    @property
+    def is_secret(self) -> bool:
+        return self.control in ("secret", "pem")
 
     def text_of(self, value: Any) -> str:
         match self.control:
@@ -28,8 +34,10 @@ class Field:
                 return ", ".join(value)
             case "words":
                 return " ".join(sorted(value))
+            case "decimal" if value is not None:
+                return str(value).removesuffix(".0")
             case _:
-                return "" if value is None or self.control == "secret" else str(value)
+                return "" if value is None or self.is_secret else str(value)
 
     def is_untouched(self, text: str, value: object) -> bool:
         return self._as_posted(text) == self._as_posted(self.text_of(value))
@@ -50,6 +58,10 @@ class Field:
                 if not re.fullmatch(r"-?\d{1,15}", text.strip()):
                     raise ValueError("is not a whole number; write digits alone")
                 return int(text)
+            case "decimal":
+                if not re.fullmatch(r"\d{1,15}|\d{0,15}\.\d{1,15}", text.strip()):
+                    raise ValueError("is not a number; write one such as 14 or 0.5")
+                return float(text)
             case "choice":
                 assert self.choices is not None
                 if text not in set(self.choices):
@@ -60,7 +72,7 @@ class Field:
 
     def _as_posted(self, text: str) -> str:
         """A browser turns every line end of a text area into CRLF, and drops those of any other field."""
-        return re.sub(r"\r\n?|\n", "\n" if self.control in ("area", "code") else "", text)
+        return re.sub(r"\r\n?|\n", "\n" if self.control in ("area", "code", "pem") else "", text)
 
 
 @dataclass(frozen=True, slots=True)

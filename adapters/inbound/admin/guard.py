@@ -2,9 +2,12 @@
 
 import hmac
 import secrets
+from collections.abc import AsyncGenerator
 from urllib.parse import parse_qsl
 
+from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.middleware.base import RequestResponseEndpoint
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -18,8 +21,10 @@ LOGIN = "/admin/login"
 STATIC = "/admin/static"
 # All that a read-only user may post. None of them sends, or changes anything but the user's own login.
 READ_ONLY_POSTS = frozenset({"/admin/logout", "/admin/account", "/admin/templates/check", "/admin/templates/preview"})
+_UPLOADS = frozenset({"/admin/suppressions/import", "/admin/suppressions/bounces"})
 
 LARGEST_FORM = 8_000_000
+LARGEST_UPLOAD = 30_000_000
 _LARGEST_LOGIN = 20_000
 _MOST_FIELDS = 100
 _DATABASE_AWAY = "The database is not answering. Reload this page in a moment; /readyz says what is wrong."
@@ -80,22 +85,42 @@ class Guard:
         if not only_reads:
             if path != LOGIN and not visit.can_change and path not in READ_ONLY_POSTS:
                 raise HTTPException(403, "Your role is read-only. Ask an admin to do this.")
-            visit.form = await _read_form(request, _LARGEST_LOGIN if path == LOGIN else LARGEST_FORM)
+            await _read_form(visit)
             if not hmac.compare_digest(visit.typed("csrf").encode(), visit.csrf.encode()):
                 raise HTTPException(403, "The form is from another login or another site. Reload it and try again.")
         return await proceed(request)
 
 
-async def _read_form(request: Request, limit: int) -> dict[str, str]:
-    body = bytearray()
+async def _read_form(visit: Visit) -> None:
+    request = visit.request
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise HTTPException(413, f"The form is larger than the limit of {limit:,} bytes.")
-        form = dict(parse_qsl(body.decode(), keep_blank_values=True, max_num_fields=_MOST_FIELDS))
-    except (ValueError, ClientDisconnect):
+        if visit.path in _UPLOADS and request.headers.get("content-type", "").startswith("multipart/form-data"):
+            await _read_upload(visit)
+        else:
+            chunks = _body(request, _LARGEST_LOGIN if visit.path == LOGIN else LARGEST_FORM)
+            text = b"".join([chunk async for chunk in chunks]).decode()
+            visit.form = dict(parse_qsl(text, keep_blank_values=True, max_num_fields=_MOST_FIELDS))
+    except (ValueError, MultiPartException, ClientDisconnect):
         raise HTTPException(400, "The form could not be read.") from None
-    if any("\0" in value for value in form.values()):
+    if any("\0" in value for value in visit.form.values()):
         raise HTTPException(400, "The form holds a NUL character. Go back and remove it.")
-    return form
+
+
+async def _read_upload(visit: Visit) -> None:
+    body = _body(visit.request, LARGEST_UPLOAD)
+    parts = await MultiPartParser(visit.request.headers, body, max_files=1, max_fields=_MOST_FIELDS).parse()
+    for name, value in parts.multi_items():
+        if isinstance(value, UploadFile):
+            visit.upload = await value.read()
+        else:
+            visit.form[name] = value
+    await parts.close()
+
+
+async def _body(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
+    size = 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        if size > limit:
+            raise HTTPException(413, f"The form is larger than the limit of {limit:,} bytes.")
+        yield chunk

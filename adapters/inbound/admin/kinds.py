@@ -9,7 +9,7 @@ from adapters.inbound.admin.fields import Field
 from domain.catalog import Entry, Route, Service
 from domain.channels import Channel, Tls
 from domain.consent import Category
-from domain.templates import Template
+from domain.templates import Layout, OnUncertain, Priority, Template
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,7 @@ class Secret:
     # Where an entry sends it, or None if the entry has no use for one.
     destination: Callable[[Any], object]
     # As in "since … changed".
-    destination_in_words: str
+    destination_in_words: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,9 @@ class Kind:
     # The fields of its identity, which are fixed once it exists.
     naming: tuple[str, ...]
     sections: Mapping[str, tuple[Field, ...]]
-    secret: Secret | None = None
+    # Sections that most entries do without. They stay shut until something in them is set.
+    extras: Mapping[str, tuple[Field, ...]]
+    secrets: tuple[Secret, ...] = ()
     page: str = "entry"
 
     @property
@@ -39,11 +41,20 @@ class Kind:
 
     @property
     def fields(self) -> list[Field]:
-        return [field for section in self.sections.values() for field in section]
+        return [field for section in (*self.sections.values(), *self.extras.values()) for field in section]
+
+
+def _relay(channel: Channel) -> object:
+    return (channel.host, channel.port, channel.tls, channel.username)
 
 
 def _login(channel: Channel) -> object:
-    return (channel.host, channel.port, channel.tls, channel.username) if channel.username else None
+    return _relay(channel) if channel.username and not channel.oauth_token_url else None
+
+
+def _token_login(channel: Channel) -> object:
+    """The secrets go to the token URL, and the token that they earn goes to the relay."""
+    return (channel.oauth_token_url, _relay(channel)) if channel.oauth_token_url else None
 
 
 def _origin(service: Service) -> object:
@@ -56,6 +67,7 @@ def _origin(service: Service) -> object:
 _SERVICE = Field("service", "Service", hint="Naming a new one creates it.")
 _CATEGORY = Field("category", "Category", "choice", "Decides the footer and the consent rule.", choices=Category)
 _TOPIC = Field("topic", "Topic", hint="What a person can opt out of.", optional=True)
+_TOKEN_LOGIN = "the token URL, host, port, TLS mode or username"
 
 SERVICES = Kind(
     "service",
@@ -66,13 +78,28 @@ SERVICES = Kind(
             Field("name", "Name", hint="Exactly as its producers write it."),
             Field("default_language", "Default language", hint="For a user whose own language has no template."),
             Field("opt_out_text", "Opt-out wording", "area", "Replaces the footer of notifications.", optional=True),
+            Field("postal_address", "Postal address", "area", "For the footer. Marketing needs it.", optional=True),
+        ),
+    },
+    {
+        "Retries and staging": (
+            Field("retry_for", "Retry for", hint="Such as 24h. Replaces the brokers' few attempts.", optional=True),
+            Field("allowed_recipients", "Allow-list", "names", "Addresses or @domains, with commas. Blank allows all."),
+        ),
+        "Status webhook": (
+            Field("webhook_url", "Webhook URL", hint="Each delivery's ending is posted here.", optional=True),
+            Field("webhook_secret", "Signing secret", "secret", "whsec_, then 32 bytes in base64.", optional=True),
         ),
         "Its own recipient directory": (
             Field("directory_url", "Directory URL", hint="As in https://example.com/users/{user_id}", optional=True),
             Field("directory_token", "Directory token", "secret", optional=True),
         ),
     },
-    Secret("directory_token", _origin, "the directory's scheme, host or port"),
+    (
+        Secret("directory_token", _origin, "the directory's scheme, host or port"),
+        # A signing key is sent nowhere, so it stays for as long as it has a use.
+        Secret("webhook_secret", lambda service: bool(service.webhook_url) or None),
+    ),
 )
 CHANNELS = Kind(
     "channel",
@@ -98,12 +125,35 @@ CHANNELS = Kind(
             Field("from_name", "From name", optional=True),
             Field("reply_to", "Reply-To", optional=True),
         ),
-        "Quota": (
+        "Limits": (
             Field("daily_limit", "Daily limit", "number", "Days and months are those of UTC.", optional=True),
             Field("monthly_limit", "Monthly limit", "number", optional=True),
+            Field("rate_per_second", "Mails a second", "decimal", "Across all workers.", optional=True),
         ),
     },
-    Secret("password", _login, "the host, port, TLS mode or username"),
+    {
+        "XOAUTH2, in place of a password": (
+            Field("oauth_token_url", "Token URL", hint="The username above is the mailbox.", optional=True),
+            Field("oauth_client_id", "Client id", optional=True),
+            Field("oauth_client_secret", "Client secret", "secret", optional=True),
+            Field("oauth_scope", "Scope", optional=True),
+            Field("oauth_refresh_token", "Refresh token", "secret", "Without one, the client logs in.", optional=True),
+        ),
+        "DKIM signing": (
+            Field("dkim_selector", "Selector", optional=True),
+            Field("dkim_domain", "Domain", hint="Left blank, that of the From address.", optional=True),
+            Field("dkim_private_key", "Private key", "pem", "In PEM, with its BEGIN and END lines.", optional=True),
+        ),
+        "A private certificate authority": (
+            Field("ca_file", "CA file", hint="The path of a PEM file on each worker.", optional=True),
+        ),
+    },
+    (
+        Secret("password", _login, "the host, port, TLS mode or username"),
+        Secret("oauth_client_secret", _token_login, _TOKEN_LOGIN),
+        Secret("oauth_refresh_token", _token_login, _TOKEN_LOGIN),
+        Secret("dkim_private_key", lambda channel: bool(channel.dkim_selector or channel.dkim_domain) or None),
+    ),
     page="channel",
 )
 TEMPLATES = Kind(
@@ -125,7 +175,32 @@ TEMPLATES = Kind(
         ),
         "Consent": (_CATEGORY, _TOPIC),
     },
+    {
+        "Layout and styles": (
+            Field("layout", "Layout", hint="The key of one of the service's layouts.", optional=True),
+            Field("inline_css", "Inline the CSS", "flag", "Writes <style> rules into style attributes."),
+        ),
+        "Timing": (
+            Field("max_age", "Expires after", hint="Such as 15m. An older mail is never sent.", optional=True),
+            Field("priority", "Priority", "choice", "Urgent mail passes any backlog.", choices=Priority),
+            Field("on_uncertain", "If the outcome is unknown", "choice", "Hold asks a person.", choices=OnUncertain),
+        ),
+    },
     page="template",
+)
+LAYOUTS = Kind(
+    "layout",
+    Layout("", ""),
+    ("service", "key"),
+    {
+        "Layout": (_SERVICE, Field("key", "Key", hint="What templates name it by.")),
+        "Content": (
+            Field("html", "HTML", "code", "Jinja2. It sees the mail's variables.", optional=True),
+            Field("text", "Text", "code", "Left blank, a template's text stays as it is.", optional=True),
+        ),
+    },
+    {},
+    page="mail_layout",
 )
 ROUTES = Kind(
     "route",
@@ -139,5 +214,10 @@ ROUTES = Kind(
         ),
         "Consent": (_CATEGORY, _TOPIC),
     },
+    {
+        "Digest": (
+            Field("digest", "Gather for", hint="Such as 30m. The template gets the list events.", optional=True),
+        ),
+    },
 )
-KINDS = (SERVICES, CHANNELS, TEMPLATES, ROUTES)
+KINDS = (SERVICES, CHANNELS, TEMPLATES, LAYOUTS, ROUTES)

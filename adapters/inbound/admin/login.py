@@ -57,8 +57,7 @@ async def change_password(visit: Visit) -> Response:
     if problem:
         return visit.show("account", 422, problem=problem)
     try:
-        # As a login, so that guessing the present password is throttled here too.
-        await accounts.log_in(visit.actor, visit.typed("present"), _client(visit))
+        await accounts.verify(visit.actor, visit.typed("present"), _client(visit))
     except LoginThrottledError as error:
         return visit.show("account", 429, problem=str(error))
     except AccountError:

@@ -4,21 +4,23 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from starlette.responses import Response
 
 from adapters.inbound.admin.channels import health_of
 from adapters.inbound.admin.visit import Pages, Visit
-from application.insight import HOUR
+from application.insight import HOUR, Lookalike, WorkerReport
+from application.records import DeliveryFilter
 from application.reporting import REPORT_LIFETIME
 from domain.channels import Channel
 from domain.deliveries import UNSUCCESSFUL, Status
+from domain.pauses import Pause
 
 pages = Pages()
 
-_WORST_FIRST = ("down", "up", "idle", "inactive")
+_WORST_FIRST = ("down", "slow", "up", "idle", "inactive")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +54,12 @@ class Chart:
 async def overview(visit: Visit) -> Response:
     insight, now = visit.desk.insight, time.time()
     period = _PERIODS.get(visit.asked("period"), _PERIODS["day"])
-    tallies, backlog, workers, failures = await asyncio.gather(
+    tallies, backlog, workers, failures, uncertain = await asyncio.gather(
         insight.tallies(period.starts(now)[0]),
         insight.backlog(),
         insight.workers(now - REPORT_LIFETIME),
         insight.failures(),
+        visit.desk.history.count(DeliveryFilter(statuses=(Status.UNCERTAIN,))),
     )
     parts: dict[str, str | None] = {"database": None}
     for worker in workers:
@@ -74,7 +77,19 @@ async def overview(visit: Visit) -> Response:
         parts=parts,
         channels=sorted(channels, key=lambda each: _WORST_FIRST.index(each.state)),
         failures=failures,
+        uncertain=uncertain,
+        pauses=[each for each in visit.desk.catalog.current if isinstance(each, Pause)],
+        lookalikes=_lookalikes(workers),
     )
+
+
+def _lookalikes(workers: list[WorkerReport]) -> list[Lookalike]:
+    """Summed over the workers, the most frequent first."""
+    found: dict[tuple[str, str, str], Lookalike] = {}
+    for each in sorted((each for worker in workers for each in worker.lookalikes), key=lambda each: each.latest_at):
+        name = (each.service, each.producer, each.template)
+        found[name] = replace(each, count=each.count + found[name].count) if name in found else each
+    return sorted(found.values(), key=lambda each: -each.count)
 
 
 def _chart(

@@ -1,31 +1,42 @@
 """The values that a template is tried on."""
 
 import json
+import re
 from collections.abc import Iterable
 
 import msgspec
 
 from domain.failures import DeliveryError, Reason
-from domain.templates import Template
+from domain.templates import DIGEST_VARIABLE, Template
 from domain.variables import WrittenNumber
 
 _decode = msgspec.json.Decoder(dict[str, object], float_hook=WrittenNumber).decode
+_LOOP = re.compile(rf"\bfor\s+(\w+)\s+in\s+{DIGEST_VARIABLE}\b")
+# As in event.name, event["name"] and events[0].name.
+_FIELD = re.compile(r"""\b(\w+)(?:\[-?\d+\])?(?:\.|\[["'])(\w+)""")
 
 
 def sample_text(template: Template) -> str:
-    return json.dumps(_made_up([*template.required, *template.optional]), indent=2, ensure_ascii=False)
+    return json.dumps(_made_up(template, [*template.required, *template.optional]), indent=2, ensure_ascii=False)
 
 
 def read_samples(template: Template, text: str) -> dict[str, object]:
     """A required variable that the text lacks is made up, so that the preview keeps up with the typing."""
     try:
-        return _made_up(template.required) | _decode(text.strip() or "{}")
+        return _made_up(template, template.required) | _decode(text.strip() or "{}")
     except (msgspec.DecodeError, RecursionError) as error:
         raise DeliveryError(Reason.MALFORMED_JSON, f"The sample values are not a JSON object: {error}") from None
 
 
-def _made_up(names: Iterable[str]) -> dict[str, object]:
-    return {name: _value_for(name) for name in names}
+def _made_up(template: Template, names: Iterable[str]) -> dict[str, object]:
+    return {name: _events_for(template) if name == DIGEST_VARIABLE else _value_for(name) for name in names}
+
+
+def _events_for(template: Template) -> list[dict[str, str]]:
+    """Two, with each field that the template reads from one."""
+    source = " ".join(filter(None, (template.subject, template.html, template.text)))
+    holders = {DIGEST_VARIABLE, *_LOOP.findall(source)}
+    return [{name: _value_for(name) for holder, name in _FIELD.findall(source) if holder in holders}] * 2
 
 
 def _value_for(name: str) -> str:

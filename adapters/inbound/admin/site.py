@@ -7,15 +7,39 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
-from adapters.inbound.admin import access, channels, deliveries, entries, login, mail_templates, overview, recipients
+from adapters.inbound.admin import (
+    access,
+    channels,
+    deliveries,
+    entries,
+    login,
+    mail_templates,
+    overview,
+    pauses,
+    privacy,
+    recipients,
+    suppressions,
+    transfers,
+)
 from adapters.inbound.admin.guard import STATIC, Guard
 from adapters.inbound.admin.visit import Visit
 from application.desk import Desk
 
 
-def build_admin(desk: Desk, *, public_url: str | None) -> FastAPI:
+def build_admin(
+    desk: Desk,
+    *,
+    public_url: str | None,
+    read_reports: transfers.ReadReports | None = None,
+    read_suppressions: transfers.ReadSuppressions | None = None,
+    write_suppressions: transfers.WriteSuppressions | None = None,
+    file_errors: tuple[type[Exception], ...] = (),
+) -> FastAPI:
+    """File formats belong to other adapters, which raise `file_errors` with words that can be shown."""
     site = FastAPI(openapi_url=None, redirect_slashes=False)
-    for part in (login, overview, deliveries, entries, channels, mail_templates, recipients, access):
+    site.state.formats = transfers.Formats(read_reports, read_suppressions, write_suppressions, file_errors)
+    monitoring, catalog = (overview, deliveries, pauses), (entries, channels, mail_templates)
+    for part in (login, *monitoring, *catalog, recipients, suppressions, transfers, privacy, access):
         site.router.routes.extend(part.pages.routes)
     site.mount(STATIC, StaticFiles(packages=[("adapters.inbound.admin", "static")]))
     site.add_exception_handler(HTTPException, _explain)

@@ -43,6 +43,7 @@ class Visit:
         self.user: User | None = None
         self.secret = ""
         self.form: dict[str, str] = {}
+        self.upload = b""
 
     @property
     def actor(self) -> str:
@@ -83,6 +84,9 @@ class Visit:
     def outcome(self, message: str, *, good: bool) -> Response:
         """A line for the script to put beside the button that asked."""
         return HTMLResponse(draw("outcome", message=message, good=good))
+
+    def download(self, content: bytes, name: str, media_type: str) -> Response:
+        return Response(content, 200, {"Content-Disposition": f'attachment; filename="{name}"'}, media_type)
 
     def refuse(self, status: int, message: str) -> Response:
         return HTMLResponse(draw("refusal", visit=self, title=HTTPStatus(status).phrase, message=message), status)

@@ -72,6 +72,7 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   const field = one(link.hash);
   const line = Number(link.dataset.line);
+  field.closest("details")?.setAttribute("open", "");
   field.focus();
   if (!line) return;
   const lines = field.value.split("\n");
