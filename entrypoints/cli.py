@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
-from entrypoints.commands import access, catalog, deliverability, deliveries, pausing, privacy, service
+from entrypoints.commands import access, catalog, checking, deliverability, deliveries, pausing, privacy, service
 
 # Plain help is quicker than Rich's, and a pretty trace would print local variables.
 cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 cli.add_typer(service.commands)
+cli.add_typer(checking.commands)
 cli.add_typer(catalog.commands)
 cli.add_typer(pausing.commands)
 cli.add_typer(privacy.commands)

@@ -1,11 +1,14 @@
 """Running the service."""
 
+from collections.abc import Callable, Coroutine
 from enum import StrEnum
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from entrypoints.commands.running import run, with_app
+from entrypoints.errors import UsageError
 
 if TYPE_CHECKING:
     from entrypoints.container import App
@@ -35,7 +38,7 @@ def serve(only: Annotated[Part | None, typer.Option(help="Run just one part. Bot
 
 @commands.command(epilog="Example: POSTBRIDGE_DATABASE_URL=postgresql://db/mail postbridge migrate")
 def migrate() -> None:
-    """Bring the database's schema up to date. Every other command does this too."""
+    """Bring the database's schema up to date. Every other command but `doctor` does this too."""
 
     async def work(_app: "App") -> None:
         typer.echo("The schema is up to date.")
@@ -48,7 +51,7 @@ def demo() -> None:
     """Send mail through throwaway brokers, and show what arrived and what came back."""
     from entrypoints.local.demo import run_demo
 
-    run(run_demo)
+    _run_locally(run_demo)
 
 
 @commands.command(epilog="Example: DEVELOPMENT_EMAIL_SERVICE_NAME=Shop postbridge dev")
@@ -56,4 +59,25 @@ def dev() -> None:
     """Keep the service, both brokers and an inbox running on this machine."""
     from entrypoints.local.dev import run_dev
 
-    run(run_dev)
+    _run_locally(run_dev)
+
+
+@commands.command(epilog="Example: postbridge seed --smtp-host mailpit")
+def seed(
+    smtp_host: Annotated[str, typer.Option(help="An inbox that asks for neither TLS nor a login.")] = "127.0.0.1",
+    smtp_port: int = 1025,
+) -> None:
+    """For development: add a channel, the TestEmail template and a user, where they are missing."""
+    from entrypoints.local.seed import seed as add_missing
+
+    with_app(lambda app: add_missing(app, smtp_host, smtp_port))
+    typer.echo("Seeded. What was already there is unchanged.")
+
+
+def _run_locally(stack: Callable[[], Coroutine[None, None, None]]) -> None:
+    async def work() -> None:
+        if not all(map(find_spec, ("aiosmtpd", "rattler"))):
+            raise UsageError("This needs the `local` extra. In Postbridge's source folder: pip install '.[local]'")
+        await stack()
+
+    run(work)

@@ -40,9 +40,9 @@ async def run_dev() -> None:
         }
         for name, address in addresses.items():
             typer.echo(f"  {name:<20} {address}")
-        typer.echo(
-            f"\nFor other commands: export POSTBRIDGE_DATA_DIR={shlex.quote(str(data_dir))}\nCtrl-C stops it all."
-        )
+        variables = {"DATA_DIR": str(data_dir), "RABBITMQ_URL": rabbitmq.url, "REDIS_URL": redis.url}
+        exports = " ".join(f"POSTBRIDGE_{name}={shlex.quote(value)}" for name, value in variables.items())
+        typer.echo(f"\nFor other commands, such as smoke and doctor:\n  export {exports}\nCtrl-C stops it all.")
         await asyncio.Event().wait()
 
 

@@ -1,9 +1,8 @@
-"""What the local stack starts with. Whatever is already there stays as it is."""
+"""What a development stack starts with. Whatever is already there stays as it is."""
 
 from dataclasses import replace
 
 from adapters.outbound.rendering.built_in import development_template
-from domain.catalog import Catalog
 from domain.channels import Channel, Tls
 from domain.consent import Recipient
 from entrypoints.container import App
@@ -17,16 +16,18 @@ async def seed(app: App, smtp_host: str, smtp_port: int) -> None:
     """A channel to the local inbox for both brokers' services, the `TestEmail` template, and a user to mail."""
     await app.editor.add_missing([development_template(app.settings.development_service)], _ACTOR)
     services = dict.fromkeys((app.settings.development_service, app.settings.redis_service))
-    channels = (_channel(app.catalog.stored, service, smtp_host, smtp_port) for service in services)
-    await app.editor.apply([channel for channel in channels if channel], _ACTOR)
+    channels = [
+        Channel(service, _CHANNEL, smtp_host, smtp_port, "no-reply@example.com", Tls.NONE, from_name=service)
+        for service in services
+        if not app.catalog.stored.all_of(Channel, service)
+    ]
+    await app.editor.apply(channels, _ACTOR)
     service = app.catalog.current.service(app.settings.redis_service)
     if not await app.recipients.find(service, _EXAMPLE_USER.user_id):
         await app.recipients.save(service.name, [_EXAMPLE_USER])
 
 
-def _channel(catalog: Catalog, service: str, host: str, port: int) -> Channel | None:
-    existing = [entry for entry in catalog if isinstance(entry, Channel) and entry.service == service]
-    if not existing:
-        return Channel(service, _CHANNEL, host, port, "no-reply@example.com", Tls.NONE, from_name=service)
-    # The inbox moves to another port when its usual one is taken.
-    return next((replace(each, port=port) for each in existing if (each.name, each.host) == (_CHANNEL, host)), None)
+async def follow_inbox(app: App, host: str, port: int) -> None:
+    """A throwaway inbox moves to another port when its usual one is taken."""
+    seeded = (each for each in app.catalog.stored.all_of(Channel) if (each.name, each.host) == (_CHANNEL, host))
+    await app.editor.apply([replace(channel, port=port) for channel in seeded], _ACTOR)

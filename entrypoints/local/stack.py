@@ -9,7 +9,7 @@ import typer
 from entrypoints.container import App
 from entrypoints.errors import UsageError
 from entrypoints.local import servers
-from entrypoints.local.seed import seed
+from entrypoints.local.seed import follow_inbox, seed
 from entrypoints.local.server import HOST
 from entrypoints.local.servers import Inbox, LaunchError, RabbitMQ, Redis
 from entrypoints.serve import running
@@ -24,6 +24,7 @@ async def local_stack(rabbitmq: RabbitMQ, redis: Redis, inbox: Inbox, **settings
         with servers.running(rabbitmq, redis, inbox):
             async with running(chosen) as app:
                 await seed(app, HOST, inbox.port)
+                await follow_inbox(app, HOST, inbox.port)
                 yield app
     except LaunchError as error:
         raise UsageError(str(error)) from None

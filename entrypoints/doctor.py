@@ -1,0 +1,81 @@
+"""`postbridge doctor`: every check, side by side, so that absent servers cost one wait between them."""
+
+import asyncio
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from adapters.inbound.rabbitmq.checkup import examine_rabbitmq
+from adapters.inbound.redis_streams.checkup import examine_redis
+from adapters.outbound.database.checkup import NOT_SET_UP, examine_database
+from adapters.outbound.database.stream_positions import SqlStreamPositions
+from application.checkup import (
+    Finding,
+    Level,
+    backlog_finding,
+    catalog_findings,
+    channel_finding,
+    worker_findings,
+)
+from application.reporting import REPORT_LIFETIME
+from entrypoints.container import App, assembled
+from entrypoints.errors import UsageError
+from entrypoints.settings import Settings, load_settings
+
+
+async def examine() -> list[Finding]:
+    try:
+        settings = load_settings()
+    except UsageError as error:
+        return [Finding(Level.FAULT, "settings", line, "Correct the variable.") for line in str(error).splitlines()]
+
+    async with AsyncExitStack() as stack:
+        opening = asyncio.create_task(_open(settings, stack))
+
+        async def saved_position(stream: str) -> str | None:
+            _, app = await opening
+            return await SqlStreamPositions(app.database).load(stream) if app else None
+
+        async def ledger() -> list[Finding]:
+            found, app = await opening
+            return found + await _within_the_ledger(app) if app else found
+
+        checks = [ledger()]
+        if settings.amqp_url:
+            checks.append(examine_rabbitmq(settings.amqp_url))
+        if settings.redis_url:
+            checks.append(examine_redis(settings.redis_url, settings.redis_group, settings.redis_start, saved_position))
+        return [finding for found in await asyncio.gather(*checks) for finding in found]
+
+
+async def _open(settings: Settings, stack: AsyncExitStack) -> tuple[list[Finding], App | None]:
+    """Unlike `App.open`, this makes neither a schema, nor SQLite's file, nor a key."""
+    if settings.uses_sqlite and not _has_sqlite_file(settings):
+        return [NOT_SET_UP], None
+    try:
+        app = await stack.enter_async_context(assembled(settings))
+    except UsageError as error:
+        return [Finding(Level.FAULT, "database", "It cannot be opened.", str(error))], None
+    found, is_readable = await examine_database(app.database, settings.ledger_secret())
+    return found, app if is_readable else None
+
+
+def _has_sqlite_file(settings: Settings) -> bool:
+    if settings.database_url is None and not settings.data_dir.is_dir():
+        return False
+    file = Path(settings.ledger_url().removeprefix("sqlite:///"))
+    return file.is_file() and file.stat().st_size > 0
+
+
+async def _within_the_ledger(app: App) -> list[Finding]:
+    await app.catalog.refresh()
+    catalog, insight, now = app.catalog.current, app.desk.insight, time.time()
+    # The built-in routes matter only where Redis is consumed.
+    services = (catalog if app.settings.redis_url else app.catalog.stored).service_names()
+    channels = (channel for service in services for channel in catalog.channels(service))
+    return [
+        *worker_findings(await insight.workers(now - REPORT_LIFETIME)),
+        backlog_finding(await insight.backlog(now), now),
+        *catalog_findings(catalog, services),
+        *await asyncio.gather(*(channel_finding(channel, app.desk.rehearsals) for channel in channels)),
+    ]
