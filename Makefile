@@ -10,10 +10,10 @@ SERVER_TESTS := tests/contracts tests/e2e tests/faults tests/sdk
 # Without bytecode, each of the many processes that the tests start compiles the service anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo dev test lint interop bench chaos matrix lock
+.PHONY: help demo dev test lint interop package-test bench chaos matrix lock
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
 
 demo: $(INSTALLED) ## Send mail through throwaway brokers, and show what arrived
 	$(BIN)/postbridge demo $(ARGS)
@@ -35,21 +35,24 @@ interop: $(INSTALLED) ## Run the examples, Node's among them, against the servic
 	$(WITH_NODE) npm ci --prefix examples/node --no-audit --no-fund
 	$(WITH_NODE) $(BIN)/pytest examples $(ARGS)
 
+package-test: $(INSTALLED) ## Install the wheel and the git URL afresh, and check the Docker files
+	$(BIN)/pytest tests_package $(ARGS)
+
 bench: $(INSTALLED) ## Race Postbridge against a Node worker
 	$(BIN)/python -m bench $(ARGS)
 
 chaos: $(INSTALLED) ## Break workers and servers under load, and count what arrives
 	$(BIN)/python -m chaos $(ARGS)
 
-matrix: matrix-debian matrix-conda-forge matrix-relays ## Test against old and new servers, Postfix and Mailpit
+matrix: matrix-debian matrix-conda-forge matrix-relays matrix-deployments ## Test against old and new servers, relays, TLS and PgBouncer
 
-.PHONY: matrix-debian matrix-conda-forge matrix-relays
+.PHONY: matrix-debian matrix-conda-forge matrix-relays matrix-deployments
 matrix-debian matrix-conda-forge: matrix-%: $(INSTALLED)
 	POSTBRIDGE_LOCAL_SERVERS=$* $(BIN)/pytest -n 3 tests_matrix/test_versions.py $(SERVER_TESTS) $(ARGS)
 	POSTBRIDGE_LOCAL_SERVERS=$* $(BIN)/python -m chaos --short
 
-matrix-relays: $(INSTALLED)
-	$(BIN)/pytest tests_matrix/test_relays.py $(ARGS)
+matrix-relays matrix-deployments: matrix-%: $(INSTALLED)
+	$(BIN)/pytest tests_matrix/test_$*.py $(ARGS)
 
 # uv has an environment of its own, so that a lock file which no longer installs can still be replaced.
 lock: ## Write requirements.lock from pyproject.toml
