@@ -10,8 +10,12 @@ import uvicorn
 from fastapi import FastAPI, Response
 
 from adapters.inbound.admin.site import build_admin
+from adapters.inbound.files.errors import FileProblems
+from adapters.inbound.files.suppressions_csv import read_suppressions, write_suppressions
 from adapters.inbound.http_api.api import build_api
 from adapters.inbound.http_api.probes import probes
+from adapters.inbound.reports.errors import UnreadableReportError
+from adapters.inbound.reports.files import read_any
 from adapters.inbound.unsubscribe.routes import unsubscribe_routes
 from adapters.outbound.metrics.exposition import CONTENT_TYPE
 from entrypoints.container import App
@@ -37,7 +41,15 @@ def web_app(app: App) -> FastAPI:
 
     web.include_router(unsubscribe_routes(app.desk.block_list, app.health))
     web.mount("/v1", build_api(app.desk))
-    web.mount("/", build_admin(app.desk, public_url=app.settings.public_url))
+    admin = build_admin(
+        app.desk,
+        public_url=app.settings.public_url,
+        read_reports=read_any,
+        read_suppressions=read_suppressions,
+        write_suppressions=write_suppressions,
+        file_errors=(FileProblems, UnreadableReportError),
+    )
+    web.mount("/", admin)
     return web
 
 
