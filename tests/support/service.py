@@ -26,7 +26,7 @@ def eventually(condition, timeout=30):
 
 def environment_for(settings):
     """The variables that give these settings. Any other that this process has is None, to be unset."""
-    prefixes = ("POSTBRIDGE_", "APP__RABBITMQ__", "DEVELOPMENT_EMAIL_")
+    prefixes = ("POSTBRIDGE_", "APP__RABBITMQ__", "DEVELOPMENT_EMAIL_", "OTEL_")
     inherited = {name: None for name in os.environ if name.upper().startswith(prefixes)}
     given = {f"POSTBRIDGE_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
     return {**inherited, **given}
