@@ -1,8 +1,10 @@
 """Deciding, as a request is recorded, when it is due and whether its message waits for it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from application.live_catalog import LiveCatalog
+from application.ports import Ledger
 from application.records import Arrival
 from domain.addresses import address_problem
 from domain.durations import seconds_in
@@ -12,12 +14,23 @@ from domain.pacing import LONG_WAIT_SECONDS
 from domain.pauses import PARKED
 from domain.requests import Event, Invalid, Letter, Request
 
+_RECOUNT_SECONDS = 5.0
+
 
 class Planner:
-    def __init__(self, catalog: LiveCatalog) -> None:
+    def __init__(self, catalog: LiveCatalog, ledger: Ledger) -> None:
         self._catalog = catalog
-        # For each service under a rate limit: when the mail that this worker has taken in should all have left.
+        self._ledger = ledger
+        self._counted_at: dict[str, float] = {}
+        # For each service under a rate limit: when its due mail should all have left.
         self._busy_until: dict[str, float] = {}
+
+    async def count_queues(self, services: Iterable[str], now: float) -> None:
+        """Other workers, replays and resumptions fill a queue too, so our own reckoning is corrected now and then."""
+        for service in services:
+            if (rate := self._rate(service)) and now - self._counted_at.get(service, 0) > _RECOUNT_SECONDS:
+                due = await self._ledger.count_due(service, now, most=int(2 * rate * LONG_WAIT_SECONDS) + 1)
+                self._busy_until[service], self._counted_at[service] = now + due / rate, now
 
     def plan(self, request: Request, now: float) -> Arrival:
         catalog, content = self._catalog.current, request.content
@@ -50,10 +63,12 @@ class Planner:
             announces=announces,
         )
 
-    def _faces_a_long_wait(self, service: str, now: float) -> bool:
+    def _rate(self, service: str) -> float | None:
         channels = self._catalog.current.channels(service)
-        if not channels or not (rate := channels[0].rate_per_second):
-            self._busy_until.pop(service, None)
+        return channels[0].rate_per_second if channels else None
+
+    def _faces_a_long_wait(self, service: str, now: float) -> bool:
+        if not (rate := self._rate(service)):
             return False
         turn = max(self._busy_until.get(service, now), now)
         self._busy_until[service] = turn + 1 / rate

@@ -1,5 +1,6 @@
 """From a request to a mail: route, recipient, consent, template and variables."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,12 +12,15 @@ from application.records import Claim, Particulars
 from domain.addresses import address_problem
 from domain.catalog import Route, explain_mismatch
 from domain.consent import Category, Recipient, require_consent
+from domain.durations import seconds_in
 from domain.expiry import deadline, require_fresh
 from domain.failures import DeliveryError, Reason
 from domain.footers import Footer
 from domain.mail import Attachment, Mail
 from domain.requests import Event, Invalid, Letter, Request, Source
 from domain.templates import DIGEST_VARIABLE, Template, languages_to_try, variables_for
+
+_MOST_EVENTS_IN_A_DIGEST = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +34,7 @@ class Draft:
     footer: Footer | None
     reply_to: str | None
     deadline: float
+    checked_at: float
 
 
 class Composer:
@@ -49,8 +54,8 @@ class Composer:
 
     async def draft(self, claim: Claim, events: list[Mapping[str, object]] | None, particulars: Particulars) -> Draft:
         """`events` are a digest's. Raises `DeliveryError`, having noted in `particulars` how far it came."""
-        request, reply_to = claim.request, None
-        require_fresh(deadline(claim.aged_from, claim.expires_at, None), time.time())
+        request, reply_to, now = claim.request, None, time.time()
+        require_fresh(deadline(claim.aged_from, claim.expires_at, None), now)
         match content := request.content:
             case Letter():
                 template = await self._address_letter(request, content, particulars)
@@ -62,11 +67,13 @@ class Composer:
                 raise DeliveryError(failure.reason, failure.detail)
         particulars.language, particulars.template_revision = template.language, template.revision
         until = deadline(claim.aged_from, claim.expires_at, template.max_age)
-        require_fresh(until, time.time())
+        require_fresh(until, now)
         service = self._catalog.current.service(request.service)
         footer = await self._gatekeeper.admit(service, email, template.category, topic, is_second_round=claim.round > 1)
-        given = content.variables if events is None else {DIGEST_VARIABLE: events}
-        return Draft(email, name, template, variables_for(template, given, name), footer, reply_to, until)
+        # The route as it is now decides, since it may have been edited while the event waited.
+        route, events = self._route_of(request), events or [content.variables]
+        given = {DIGEST_VARIABLE: events} if (route and route.digest) or len(events) > 1 else content.variables
+        return Draft(email, name, template, variables_for(template, given, name), footer, reply_to, until, now)
 
     def render(self, draft: Draft, mail_id: str, attachments: tuple[Attachment, ...]) -> Mail:
         layouts = self._catalog.current.layouts(draft.template.service)
@@ -75,9 +82,21 @@ class Composer:
         return Mail(mail_id, draft.email, draft.name, content, draft.reply_to, link, attachments)
 
     def is_paused(self, request: Request) -> bool:
-        catalog, content = self._catalog.current, request.content
-        route = catalog.get(("route", request.service, content.type)) if isinstance(content, Event) else None
-        return catalog.is_paused(request.service, route.template if isinstance(route, Route) else request.template)
+        route = self._route_of(request)
+        return self._catalog.current.is_paused(request.service, route.template if route else request.template)
+
+    def digest_limits(self, request: Request) -> tuple[int, float]:
+        """How many events its mail may take, and the greatest age of one."""
+        route = self._route_of(request)
+        versions = self._catalog.current.versions(request.service, route.template) if route else []
+        oldest = min((seconds_in(each.max_age) for each in versions if each.max_age), default=math.inf)
+        return _MOST_EVENTS_IN_A_DIGEST if route and route.digest else 1, oldest
+
+    def _route_of(self, request: Request) -> Route | None:
+        if not isinstance(request.content, Event):
+            return None
+        route = self._catalog.current.get(("route", request.service, request.content.type))
+        return route if isinstance(route, Route) else None
 
     def try_out(self, request: Request, letter: Letter) -> None:
         """Raises the `DeliveryError` that the letter's template would, if it were attempted now."""

@@ -1,6 +1,7 @@
 """One attempt at one delivery, from its claim to its record."""
 
 import time
+from functools import partial
 
 import structlog
 
@@ -15,7 +16,6 @@ from application.lease import Lease
 from application.outlasting import until_stored
 from application.ports import Ledger, StoreUnavailableError, WithdrawnError
 from application.records import Claim, Outcome, Particulars, Settlement
-from application.slots import ByteBudget
 from application.trials import Trials
 from domain.deliveries import POSTPONED, Ending, Status
 from domain.expiry import require_fresh
@@ -26,9 +26,8 @@ from domain.templates import OnUncertain
 
 log = structlog.get_logger()
 
-_MOST_EVENTS_IN_A_DIGEST = 200
-# A mail on its way takes about four times the memory of its attachments.
-_ATTACHMENT_BYTES_AT_ONCE = 12 * 1024 * 1024
+# A mail that has waited longer than this for its turn has its consent and its address checked again.
+_CHECKS_HOLD_SECONDS = 1.0
 
 _LEFT_UNRECORDED = Failure(Reason.WORKER_LOST, "Its worker stopped just as it was leaving, so it may have been sent.")
 _NO_CHANNEL = Failure(Reason.NO_CHANNEL, "The service has no active channel.")
@@ -52,7 +51,6 @@ class Courier:
         self._settlements = GroupCommit(self._write)
         self._departures = GroupCommit(ledger.mark_leaving)
         self._trials = Trials(ledger)
-        self._attachment_budget = ByteBudget(_ATTACHMENT_BYTES_AT_ONCE)
         self.is_stopping = False
 
     async def attempt(self, claim: Claim, lane: Lane) -> Verdict:
@@ -63,7 +61,7 @@ class Courier:
             draft = await self._draft(claim, particulars)
             if not claim.attachment_bytes:
                 return await self._deliver(claim, draft, (), lane, particulars)
-            async with self._attachment_budget.holding(claim.attachment_bytes):
+            async with lane.attachment_budget.holding(claim.attachment_bytes):
                 self._require_leave(claim)
                 return await self._deliver(claim, draft, await self._ledger.attachments(claim), lane, particulars)
         except DeliveryError as error:
@@ -80,8 +78,11 @@ class Courier:
     async def _draft(self, claim: Claim, particulars: Particulars) -> Draft:
         self._require_leave(claim)
         events = None
-        if claim.digest_key and (events := await self._ledger.gather(claim, _MOST_EVENTS_IN_A_DIGEST)) is None:
-            raise WithdrawnError
+        if claim.digest_key:
+            most, oldest = self._composer.digest_limits(claim.request)
+            require_fresh(claim.aged_from + oldest, time.time())  # Or it would take fresh events with it.
+            if (events := await self._ledger.gather(claim, most, max(0, time.time() - oldest))) is None:
+                raise WithdrawnError
         return await self._composer.draft(claim, events, particulars)
 
     async def _deliver(
@@ -95,16 +96,17 @@ class Courier:
             try:
                 if outlet.pacer.is_needed and not outlet.outage:
                     await outlet.pacer.turn()
+                if time.time() - draft.checked_at > _CHECKS_HOLD_SECONDS:
+                    draft, mail = await self._draft(claim, particulars), None
                 self._require_leave(claim)
-                require_fresh(draft.deadline, time.time())
                 mail = mail or await self._trials.render(
-                    claim, lambda: self._composer.render(draft, claim.mail_id, attachments)
+                    claim, partial(self._composer.render, draft, claim.mail_id, attachments)
                 )
                 if holds and not await self._departures.submit(claim):
                     raise WithdrawnError
                 insist = lane.is_blocked and lane.is_probing(claim.delivery_id)
                 try:
-                    await outlet.send(mail, particulars, lambda: self._lease.covers(claim.fence), insist=insist)
+                    await outlet.send(mail, particulars, partial(self._may_still_leave, claim, draft), insist=insist)
                 except DeliveryError as error:
                     failure = error.failure
                 else:
@@ -122,6 +124,11 @@ class Courier:
             raise WithdrawnError
         if self._composer.is_paused(claim.request):
             raise _PausedError
+
+    def _may_still_leave(self, claim: Claim, draft: Draft) -> bool:
+        """The last word, just before the body is written. After a no, the next attempt finds out why."""
+        is_fresh = time.time() < draft.deadline
+        return is_fresh and self._lease.covers(claim.fence) and not self._composer.is_paused(claim.request)
 
     async def _settle(self, settlement: Settlement) -> Verdict:
         """Never raises, so that a fault in the recording is never taken for a failed send."""

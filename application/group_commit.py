@@ -1,7 +1,9 @@
 """Many callers, one transaction."""
 
 import asyncio
+from bisect import bisect_left
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import accumulate
 from typing import Generic, TypeVar
 
 from application.ports import StoreUnavailableError
@@ -10,12 +12,18 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 _LARGEST_GROUP = 500
+# A fraction of what an intake may hold unrecorded, so that it reads on while a group is written.
+_LARGEST_GROUP_BYTES = 4 * 1024 * 1024
 
 
 class GroupCommit(Generic[Item, Answer]):
     """Writes whatever gathered while the last write ran. There is no timer, so a lone item never waits."""
 
-    def __init__(self, write: Callable[[list[Item]], Awaitable[Sequence[Answer]]]) -> None:
+    def __init__(
+        self, write: Callable[[list[Item]], Awaitable[Sequence[Answer]]], size_of: Callable[[Item], int] | None = None
+    ) -> None:
+        """`size_of` gives an item's bytes, where items can be large."""
+        self._size_of = size_of
         self._write = write
         self._gathered: list[tuple[Item, asyncio.Future[Answer]]] = []
         self._writer: asyncio.Task[None] | None = None
@@ -31,10 +39,17 @@ class GroupCommit(Generic[Item, Answer]):
     async def _write_all(self) -> None:
         try:
             while self._gathered:
-                group, self._gathered = self._gathered[:_LARGEST_GROUP], self._gathered[_LARGEST_GROUP:]
+                count = self._next_count()
+                group, self._gathered = self._gathered[:count], self._gathered[count:]
                 await self._write_group(group)
         finally:
             self._writer = None
+
+    def _next_count(self) -> int:
+        if self._size_of is None:
+            return _LARGEST_GROUP
+        totals = accumulate(self._size_of(item) for item, _ in self._gathered[:_LARGEST_GROUP])
+        return 1 + bisect_left(list(totals)[:-1], _LARGEST_GROUP_BYTES)
 
     async def _write_group(self, group: list[tuple[Item, asyncio.Future[Answer]]]) -> None:
         try:

@@ -25,8 +25,8 @@ class Intake:
         self._lease = lease
         self._dispatcher = dispatcher
         self._catalog = catalog
-        self._planner = Planner(catalog)
-        self._commits = GroupCommit(self._record)
+        self._planner = Planner(catalog, ledger)
+        self._commits = GroupCommit(self._record, _attached_bytes)
         self._listeners: list[Callable[[Request, Receipt], None]] = [note_receipt]
 
     def record(self, request: Request) -> asyncio.Future[Receipt]:
@@ -50,6 +50,7 @@ class Intake:
 
     async def _plan(self, requests: list[Request]) -> list[Arrival]:
         now = time.time()
+        await self._planner.count_queues({request.service for request in requests}, now)
         arrivals = [self._planner.plan(request, now) for request in requests]
         if any(arrival.rejection and arrival.rejection.reason is Reason.NO_ROUTE for arrival in arrivals):
             await self._catalog.refresh()  # The missing route may be less than a second old.
@@ -78,3 +79,7 @@ class Intake:
             for arrival in arrivals:
                 if arrival.claim:
                     self._dispatcher.unreserve(arrival.request.service)
+
+
+def _attached_bytes(request: Request) -> int:
+    return sum(len(each.content) for each in request.attachments) if request.attachments else 0

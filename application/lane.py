@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from application.live_catalog import LiveCatalog
 from application.outlet import Outlet
+from application.slots import ByteBudget
 from domain.catalog import Catalog
 from domain.channels import Channel
 from domain.pauses import PARKED
@@ -14,6 +15,7 @@ from domain.pauses import PARKED
 _CLAIMS_PER_CONNECTION = 15
 _CLAIMS_WITHOUT_CHANNEL = 100
 _PACED_SECONDS = 0.5
+_ATTACHMENT_BYTES_AT_ONCE = 12 * 1024 * 1024
 
 
 @dataclass(slots=True)
@@ -34,6 +36,7 @@ class Lane:
         self.has_backlog = False
         self.is_claiming = False
         self.prober: Prober | None = None
+        self.attachment_budget = ByteBudget(_ATTACHMENT_BYTES_AT_ONCE)
         self._catalog = catalog
         self._open_outlet = open_outlet
         self._seen: Catalog | None = None

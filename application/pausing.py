@@ -68,6 +68,8 @@ class Pausing:
     async def _unpark(self) -> None:
         version, now = self._catalog.version, time.monotonic()
         if version != self._searched_version or now >= self._search_at:
-            await self._ledger.unpark(lambda service, template: self._catalog.current.is_paused(service, template))
+            await self._ledger.unpark(
+                lambda service, template: self._catalog.current.is_paused(service, template), time.time()
+            )
             self._search_at = now + (_ANYWAY_SECONDS if version == self._searched_version else _AGAIN_SECONDS)
             self._searched_version = version

@@ -58,6 +58,8 @@ class Ledger(Protocol):
     async def due_services(self, now: float) -> list[str]:
         """The services with a pending delivery that is due."""
 
+    async def count_due(self, service: str, now: float, most: int) -> int: ...
+
     async def claim_due(
         self, service: str, limit: int, fence: Fence, now: float, only: str | None = None
     ) -> list[Claim]:
@@ -71,17 +73,18 @@ class Ledger(Protocol):
 
     async def attachments(self, claim: Claim) -> tuple[Attachment, ...]: ...
 
-    async def gather(self, claim: Claim, most: int) -> list[Mapping[str, object]] | None:
+    async def gather(self, claim: Claim, most: int, fresh_from: float = 0) -> list[Mapping[str, object]] | None:
         """The variables of each event in this claim's digest, oldest first. They will all end as it does.
 
-        An event is in one digest only, and a further attempt gets the same ones. None if the claim no longer
+        Those aged from before `fresh_from` are left to expire. An event is in one digest only,
+        and a further attempt gets the same ones. None if the claim no longer
         stands, as when another's digest has gathered it.
         """
 
     async def mark_leaving(self, claims: Sequence[Claim]) -> list[bool]:
         """Until it is settled, each one's next claim has `may_have_left`. False where the claim is outdated."""
 
-    async def unpark(self, is_paused: Callable[[str, str | None], bool]) -> int:
+    async def unpark(self, is_paused: Callable[[str, str | None], bool], now: float) -> int:
         """Makes due what was parked, unless its service and template are still paused. Gives their number."""
 
     async def release(self, fences: Collection[Fence], now: float) -> None:
@@ -223,6 +226,10 @@ class MailTransport(Protocol):
 
 
 class ResultPublisher(Protocol):
+    @property
+    def waiting(self) -> int:
+        """How many are queued."""
+
     def publish(self, result: Result) -> None:
         """Queues the result for its `reply_to`. Never waits and never raises: a loss is logged."""
 

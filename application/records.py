@@ -57,7 +57,7 @@ class Claim:
     detached: bool = False
     # Above 0, a worker died holding it: see `application.trials`.
     suspicion: int = 0
-    # When this round began.
+    # Since when it may go, which is where its time for retries is counted from.
     started_at: float = 0
     aged_from: float = 0
     expires_at: float | None = None

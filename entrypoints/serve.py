@@ -75,7 +75,9 @@ async def _start_worker(app: App, stack: AsyncExitStack) -> None:
     if app.results:
         await stack.enter_async_context(_in_background(app.results.run()))
         stack.push_async_callback(app.results.drain)
-        await stack.enter_async_context(_in_background(keep_publishing_owed_results(app.ledger, app.results)))
+        await stack.enter_async_context(
+            _in_background(keep_publishing_owed_results(app.ledger, app.results, app.health))
+        )
     await stack.enter_async_context(_in_background(*(consumer.run() for consumer in app.consumers)))
     stack.push_async_callback(_finish_mail_under_way, app)
 

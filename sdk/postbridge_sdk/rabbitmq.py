@@ -40,6 +40,7 @@ class AsyncEmailClient:
         self._confirm_seconds = confirm_seconds
         self._connection: AbstractConnection | None = None
         self._connecting = asyncio.Lock()
+        self._declaring = asyncio.Lock()
         self._known_queues: set[str] = set()
         # One publish at a time on each channel: aio-pika matches a returned message by its id, which copies share.
         self._idle_channels: list[AbstractChannel] = []
@@ -112,16 +113,18 @@ class AsyncEmailClient:
     async def _ensure_queue(self, name: str) -> None:
         """Use an existing queue as it is: declaring it with other arguments than its own would be refused."""
         await self._connected()
-        if name in self._known_queues:
-            return
-        try:
-            async with self._own_channel() as channel:
-                with suppress(ChannelLockedResource):
-                    await channel.declare_queue(name, passive=True)
-        except ChannelNotFoundEntity:
-            async with self._own_channel() as channel:
-                await channel.declare_queue(name, durable=True)
-        self._known_queues.add(name)
+        # One at a time: the broker closes a channel that finds no queue, and many such at once cost the connection.
+        async with self._declaring:
+            if name in self._known_queues:
+                return
+            try:
+                async with self._own_channel() as channel:
+                    with suppress(ChannelLockedResource):
+                        await channel.declare_queue(name, passive=True)
+            except ChannelNotFoundEntity:
+                async with self._own_channel() as channel:
+                    await channel.declare_queue(name, durable=True)
+            self._known_queues.add(name)
 
     @asynccontextmanager
     async def _own_channel(self) -> AsyncIterator[AbstractChannel]:

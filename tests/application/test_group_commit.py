@@ -46,3 +46,13 @@ async def test_an_outage_is_not_tried_item_by_item():
     answers = await asyncio.gather(*map(GroupCommit(store.write).submit, ["a", "bad"]), return_exceptions=True)
 
     assert (answers, len(store.groups)) == ([store.fault] * 2, 1)
+
+
+async def test_large_items_go_in_smaller_groups():
+    store = Store()
+    store.may_finish.set()
+    commits = GroupCommit(store.write, size_of=lambda item: 3_000_000 if item == "big" else 1)
+
+    await asyncio.gather(*map(commits.submit, ["big", "a", "big", "big", "b"]))
+
+    assert store.groups == [["big", "a", "big"], ["big", "b"]]

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from domain.catalog import Route, Service
-from domain.consent import Category
+from domain.consent import Category, Recipient
 from domain.templates import OnUncertain, Priority
 from tests.support.amqp_tap import ACKNOWLEDGED
 from tests.support.brokers import SERVICE, unique
@@ -242,3 +242,31 @@ def test_an_attachment_and_a_reply_address_arrive_after_waiting_in_the_ledger(st
     [part] = mail.message.iter_attachments()
     assert (part.get_filename(), part.get_content()) == ("Rechnung ü.pdf", content)
     assert mail.message["Reply-To"] == "help@example.com"
+
+
+def test_an_event_that_came_before_its_digest_route_is_replayed_as_a_digest(stack):
+    event = unique("event")
+    stack.redis.deliver(key := unique(), template=event, variables={"n": 7})
+    template = stack.add_template(text="{% for event in events %}{{ event.n }};{% endfor %}", required=("events",))
+    stack.apply(Route(SERVICE, event, template, Category.TRANSACTIONAL, digest="1h"))
+
+    stack.command("deliveries", "replay", stack.delivery(key, reason="no_route").id)
+
+    assert stack.delivery(key, status="sent")
+    assert stack.sink.mails[0].text.strip() == "7;"
+
+
+def test_an_opt_out_stops_mail_that_has_long_been_waiting_for_its_turn(stack):
+    news, user = stack.add_template(category=Category.NOTIFICATIONS), unique("u")
+    stack.edit_channel(connections=1)
+    stall = stack.sink.script("end", stall=True)
+    ahead = [stack.rabbit.send(key := unique()) for _ in range(3)]
+    stack.delivery(key, status="sending")
+    copy = stack.rabbit.send(key := unique(), template=news, to=user)
+    since = stack.delivery(key, status="sending").received_at
+
+    stack.add_users(Recipient(user, f"{user}@example.com", opted_out=frozenset({"notifications"})))
+    eventually(lambda: time.time() > since + 2)
+    stall.release()
+
+    assert [stack.rabbit.result(each)["Status"] for each in (*ahead, copy)] == ["sent"] * 3 + ["declined"]

@@ -86,15 +86,18 @@ def meet_copies(
             continue
         joins_postponed = meaning is Meaning.JOIN and stored["detached"]
         if not same_entry:
+            # The delivery may yet be postponed, and this copy's message acknowledged before there is a result.
             origin = arrival.request.origin
-            owed_to = msgspec.json.encode(origin).decode() if joins_postponed and origin.reply_to else None
+            is_redelivery = (origin.reply_to, origin.correlation_id) == (stored["reply_to"], stored["correlation_id"])
+            is_owed = origin.reply_to and meaning is Meaning.JOIN and (joins_postponed or not is_redelivery)
+            owed_to = msgspec.json.encode(origin).decode() if is_owed else None
             notes.append(Note(id_, now, _NOTED_AS[meaning], entry_id=entry_id, owed_to=owed_to))
         outcome = outcome_from(stored) if meaning is Meaning.REPEAT or joins_postponed else None
         receipts.append(Receipt(id_, meaning, stored["round"], outcome=outcome, own_entry=own_entry))
     if restarted:
         connection.execute(_restart(connection.dialect.name), _batch(list(restarted.values())))
         _store_attachments(connection, [row for row in restarted.values() if ATTACHMENTS in row])
-    if owing := {note.delivery_id for note in notes if note.owed_to}:
+    if owing := {note.delivery_id for note in notes if note.owed_to and known[note.delivery_id]["detached"]}:
         owe = update(deliveries).where(one_of(connection.dialect.name, deliveries.c.id, owing))
         connection.execute(owe.values(owes_result=True))
     write_notes(connection, notes)
@@ -111,7 +114,13 @@ def _store_attachments(connection: Connection, rows: Sequence[Row]) -> None:
 
 
 def _lock(connection: Connection, ids: set[str]) -> dict[str, Row]:
-    columns = (*OUTCOME_COLUMNS, *(deliveries.c[name] for name in ("content_hash", "entry_id", "ended_at", "detached")))
+    columns = (
+        *OUTCOME_COLUMNS,
+        *(
+            deliveries.c[name]
+            for name in ("content_hash", "entry_id", "ended_at", "detached", "reply_to", "correlation_id")
+        ),
+    )
     wanted = one_of(connection.dialect.name, deliveries.c.id, ids)
     rows = connection.execute(select(*columns).where(wanted).order_by(deliveries.c.id).with_for_update())
     return {row["id"]: dict(row) for row in rows.mappings().all()}

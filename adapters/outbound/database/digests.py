@@ -5,8 +5,9 @@ no more, and end as it ends. Call each function inside a transaction.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, exists, func, literal, or_, select, update
 
 from adapters.outbound.database.happenings import Note, write_notes
 from adapters.outbound.database.rows import content_from
@@ -22,7 +23,9 @@ _row = deliveries.c
 _SHARED = ("status", "reason", "detail", "ended_at", "recipient", "language", "template_revision", "channel")
 
 
-def gather(connection: Connection, claim: Claim, most: int, vault: Vault) -> list[Mapping[str, object]] | None:
+def gather(
+    connection: Connection, claim: Claim, most: int, fresh_from: float, vault: Vault
+) -> list[Mapping[str, object]] | None:
     leader, group = claim.delivery_id, _unended(claim.digest_key)
     holds = select(_row.digest_of).where(_row.id == leader, _row.fence == str(claim.fence), _row.lease.is_not(None))
     if connection.execute(holds).first() is None:
@@ -35,7 +38,7 @@ def gather(connection: Connection, claim: Claim, most: int, vault: Vault) -> lis
     oldest_first = (_row.received_at, func.length(_row.entry_id), _row.entry_id)
     if own.digest_of is None:
         free = one_of(connection.dialect.name, _row.id, (id_ for id_, of in locked if of is None and id_ != leader))
-        followers = select(_row.id).where(free).order_by(*oldest_first).limit(most - 1)
+        followers = select(_row.id).where(free, _row.aged_from > fresh_from).order_by(*oldest_first).limit(most - 1)
         follow = update(deliveries).where(_row.id.in_(followers)).values(digest_of=leader, due_at=None, lease=None)
         connection.execute(follow.values(status=Status.PENDING.value, reason=Reason.DIGESTING.value))
         connection.execute(update(deliveries).where(_row.id == leader).values(digest_of=leader))
@@ -51,19 +54,29 @@ def end_with_their_digests(connection: Connection, settled: Sequence[Settlement]
             shared = (_row[name] for name in (*_SHARED, "possible_duplicate"))
             ending = connection.execute(select(*shared).where(_row.id == claim.delivery_id)).one()
             follow = update(deliveries).where(_unended(claim.digest_key), _row.digest_of == claim.delivery_id)
+            flag = or_(_row.possible_duplicate, literal(ending.possible_duplicate))
+            follow = follow.values({**ending._asdict(), "possible_duplicate": flag})
             if status is Status.SENT:
-                connection.execute(follow.values(payload=None, **ending._asdict()))
+                connection.execute(follow.values(payload=None))
                 continue
-            ids = connection.scalars(follow.values(ending._asdict()).returning(_row.id)).all()
+            ids = connection.scalars(follow.returning(_row.id)).all()
             what = Happening(status)
             write_notes(connection, [Note(id_, ending.ended_at, what, ending.reason, ending.detail) for id_ in ids])
 
 
-def disband(connection: Connection, leaders: Sequence[tuple[str, str]], now: float) -> None:
-    """Frees the followers of deliveries that were cancelled, given by id and digest key, to gather anew."""
-    for leader, key in leaders:
-        followers = update(deliveries).where(_unended(key), _row.digest_of == leader)
-        connection.execute(followers.values(digest_of=None, due_at=now))
+def disband(connection: Connection, cancelled: Sequence[Row[*tuple[Any, ...]]], now: float) -> None:
+    """Frees their followers to gather anew, with any doubt about whether the mail has left already."""
+    for leader in cancelled:
+        if leader.digest_key:
+            followers = update(deliveries).where(_unended(leader.digest_key), _row.digest_of == leader.id)
+            flag = or_(_row.possible_duplicate, literal(leader.possible_duplicate))
+            freed = followers.values(digest_of=None, due_at=now)
+            connection.execute(freed.values(possible_duplicate=flag, may_have_left=leader.may_have_left))
+
+
+def is_leaving_with_its_digest() -> ColumnElement[bool]:
+    leader = deliveries.alias("leader")
+    return exists().where(leader.c.id == _row.digest_of, leader.c.lease.is_not(None))
 
 
 def _unended(digest_key: str | None) -> ColumnElement[bool]:

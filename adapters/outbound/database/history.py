@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, and_, case, insert, literal, select, update
 
 from adapters.outbound.database.database import Database
-from adapters.outbound.database.digests import disband
+from adapters.outbound.database.digests import disband, is_leaving_with_its_digest
 from adapters.outbound.database.happenings import Note, write_notes
 from adapters.outbound.database.later_news import note_report
 from adapters.outbound.database.searching import DELIVERY_COLUMNS, HAS_HISTORY, IS_REPLAYABLE, count, page
@@ -72,7 +72,7 @@ class SqlHistory:
             update(deliveries)
             .where(chosen)
             .values(status=Status.PENDING.value, reason=Reason.QUEUED.value, detail=None, due_at=now, ended_at=None)
-            .values(round=_row.round + 1, attempts=0, started_at=now, suspicion=0)
+            .values(round=_row.round + 1, attempts=0, started_at=now, suspicion=0, may_have_left=False)
             .values(detached=True, owes_result=_row.reply_to.is_not(None), digest_of=None)
             .values(announced=case((_row.announced.is_not(None), "")))
             .returning(_row.id)
@@ -91,14 +91,15 @@ class SqlHistory:
             update(deliveries)
             .where(one_of(self._database.dialect, _row.id, delivery_ids), _row.status.in_(sorted(CANCELLABLE)))
             .values(status=Status.CANCELLED.value, reason=Reason.CANCELLED.value, detail=_CANCELLED)
-            .values(due_at=None, ended_at=now, may_have_left=False)
-            .returning(_row.id, _row.digest_key)
+            .values(due_at=None, ended_at=now)
+            .where(~is_leaving_with_its_digest())
+            .returning(_row.id, _row.digest_key, _row.possible_duplicate, _row.may_have_left)
         )
 
         def work(connection: Connection) -> int:
             cancelled = connection.execute(cancel).all()
             ids = [row.id for row in cancelled]
-            disband(connection, [(row.id, row.digest_key) for row in cancelled if row.digest_key], now)
+            disband(connection, cancelled, now)
             write_notes(connection, [Note(id_, now, Happening.CANCELLED, Reason.CANCELLED, _CANCELLED) for id_ in ids])
             return len(ids)
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 
 import msgspec
-from sqlalchemy import Connection, and_, case, delete, func, select, union_all
+from sqlalchemy import Connection, and_, delete, func, select, union_all
 
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.searching import IN_FLIGHT, not_sent
@@ -58,10 +58,9 @@ class SqlInsight:
         names = [name for (name,) in await self._database.rows(services) if name is not None]
         # Every leading column of the queue's index is given, so each half is read without passing over the other.
         queued = and_(one_of(self._database.dialect, _row.service, names), _row.priority.in_(list(map(str, Priority))))
-        since = case((_row.aged_from > _row.started_at, _row.aged_from), else_=_row.started_at).label("since")
-        due = select(since).where(queued, _row.due_at <= now).limit(MOST_COUNTED).subquery()
+        due = select(_row.started_at).where(queued, _row.due_at <= now).limit(MOST_COUNTED).subquery()
         later = select(_row.due_at).where(queued, _row.due_at > now).limit(MOST_COUNTED).subquery()
-        [(waiting, oldest)] = await self._database.rows(select(func.count(), func.min(due.c.since)))
+        [(waiting, oldest)] = await self._database.rows(select(func.count(), func.min(due.c.started_at)))
         [(not_yet,)] = await self._database.rows(select(func.count()).select_from(later))
         [(in_flight,)] = await self._database.rows(select(func.count()).where(IN_FLIGHT))
         return Backlog(waiting, in_flight, oldest, not_yet)

@@ -36,6 +36,8 @@ _UNPARKING_STEP = 2000
 
 _row = deliveries.c
 _is_pending = _row.due_at.is_not(None)
+# Says nothing, but lets the index go straight to a time.
+_of_any_priority = _row.priority.in_(list(map(str, Priority)))
 
 
 class SqlLedger:
@@ -69,6 +71,11 @@ class SqlLedger:
     async def due_services(self, now: float) -> list[str]:
         return await self._database.read(lambda c: list(c.execute(_due_services(), {"now": now}).scalars()))
 
+    async def count_due(self, service: str, now: float, most: int) -> int:
+        due = select(_row.due_at).where(_row.service == service, _of_any_priority, _row.due_at <= now).limit(most)
+        [(count,)] = await self._database.rows(select(func.count()).select_from(due.subquery()))
+        return int(count)
+
     async def claim_due(
         self, service: str, limit: int, fence: Fence, now: float, only: str | None = None
     ) -> list[Claim]:
@@ -92,8 +99,10 @@ class SqlLedger:
             raise WithdrawnError
         return attachments_from(sealed, claim.delivery_id, self._database.vault)
 
-    async def gather(self, claim: Claim, most: int) -> list[Mapping[str, object]] | None:
-        return await self._database.transact(lambda connection: gather(connection, claim, most, self._database.vault))
+    async def gather(self, claim: Claim, most: int, fresh_from: float = 0) -> list[Mapping[str, object]] | None:
+        return await self._database.transact(
+            lambda connection: gather(connection, claim, most, fresh_from, self._database.vault)
+        )
 
     async def mark_leaving(self, claims: Sequence[Claim]) -> list[bool]:
         held = [(claim.delivery_id, str(claim.fence)) for claim in claims]
@@ -103,9 +112,9 @@ class SqlLedger:
         marked = await self._database.write(lambda connection: set(map(tuple, connection.execute(marking))))
         return [each in marked for each in held]
 
-    async def unpark(self, is_paused: Callable[[str, str | None], bool]) -> int:
+    async def unpark(self, is_paused: Callable[[str, str | None], bool], now: float) -> int:
         waiting = distinct_values(_row.service, _is_pending)
-        is_parked = and_(_row.priority.in_(list(map(str, Priority))), _row.due_at == PARKED)
+        is_parked = and_(_of_any_priority, _row.due_at == PARKED)
         freed = 0
         for (service,) in await self._database.rows(select(waiting.c.value).where(waiting.c.value.is_not(None))):
             if is_paused(service, None):
@@ -113,9 +122,9 @@ class SqlLedger:
             parked = and_(_row.service == service, is_parked)
             for (template,) in await self._database.rows(select(_row.template).where(parked).distinct()):
                 step = select(_row.id).where(parked, _row.template == template).limit(_UNPARKING_STEP)
-                # Due from when it came, so that it keeps its turn.
+                # It keeps its turn, and its time for retries starts anew.
                 free = update(deliveries).where(_row.id.in_(step), is_parked)
-                free = free.values(due_at=_row.started_at, reason=Reason.QUEUED.value, detail=None)
+                free = free.values(due_at=_row.started_at, started_at=now, reason=Reason.QUEUED.value, detail=None)
                 while not is_paused(service, template) and (count := await self._database.change(free)):
                     freed += count
         return freed

@@ -89,6 +89,7 @@ def row_for(arrival: Arrival, fence: Fence | None, now: float, vault: Vault) -> 
     # A message without a key is known by its content. No real key has a NUL in it.
     id_ = delivery_id(vault, request.service, request.key or f"\0{content_hash}")
     due_at, waits_for = arrival.wait or (now, Reason.QUEUED)
+    may_go_at = due_at if due_at < PARKED else now
     row.update(
         id=id_,
         service=request.service,
@@ -97,12 +98,12 @@ def row_for(arrival: Arrival, fence: Fence | None, now: float, vault: Vault) -> 
         payload=vault.seal(_encode_payload(payload), id_),
         attachment_bytes=len(packed),
         priority=arrival.priority,
-        aged_from=start_of_age(request.timing, due_at if due_at < PARKED else now, now),
+        aged_from=start_of_age(request.timing, may_go_at, now),
         expires_at=request.timing.expires_at,
         detached=arrival.postponed,
         owes_result=arrival.postponed and origin.reply_to is not None,
         received_at=now,
-        started_at=now,
+        started_at=may_go_at,
         source=origin.source,
         message_type=origin.message_type,
         message_id=origin.message_id,

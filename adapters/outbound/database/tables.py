@@ -78,7 +78,7 @@ deliveries = Table(
     Column("received_at", Double),
     Column("aged_from", Double, nullable=False),
     Column("expires_at", Double),
-    # When its present round began.
+    # Since when it may go: its receipt, send time, replay or resumption.
     Column("started_at", Double, nullable=False),
     Column("ended_at", Double),
 )

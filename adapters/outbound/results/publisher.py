@@ -11,10 +11,12 @@ from typing import NoReturn
 
 import aio_pika
 import structlog
+from aio_pika.connection import make_url
 from aiormq.abc import AbstractChannel
 from aiormq.exceptions import DeliveryError
 from pamqp.commands import Basic
 
+from adapters.outbound.results.gathered_writes import GatheringTransports
 from application.outlasting import reconnecting
 from application.records import Result
 from domain.deliveries import Status
@@ -38,6 +40,10 @@ class RabbitMQResultPublisher:
         self._is_idle = asyncio.Event()
         self._is_idle.set()
 
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
     def publish(self, result: Result) -> None:
         if result.origin.reply_to == QUEUE:
             # It would come back as an invalid request, whose result would come back too.
@@ -60,9 +66,11 @@ class RabbitMQResultPublisher:
 
     async def _publish_all(self) -> None:
         await self._has_work.wait()
-        connection = await aio_pika.connect(
-            self._url, timeout=_PATIENCE, client_properties={"connection_name": "postbridge results"}
+        connection = aio_pika.Connection(
+            make_url(self._url), client_properties={"connection_name": "postbridge results"}
         )
+        connection.kwargs["transport_factory"] = GatheringTransports()
+        await connection.connect(timeout=_PATIENCE)
         try:
             channel = await (await connection.channel(on_return_raises=True)).get_underlay_channel()
             while not channel.is_closed:

@@ -43,7 +43,7 @@ async def test_every_copy_of_a_postponed_mail_is_settled_at_once_and_owed_its_ow
     [claim] = await claimed(stores)
     await stores.settle(claim, SENT)
 
-    assert claim.aged_from == LATER
+    assert (claim.aged_from, claim.started_at) == (LATER, LATER)
     assert [result.origin.reply_to for result in await stores.ledger.take_owed_results(9)] == ["first", "second"]
 
 
@@ -54,9 +54,11 @@ async def test_parked_mail_waits_until_its_own_template_is_resumed(stores):
     assert await claimed(stores) == []
     assert [outcome.ending for outcome in await stores.ledger.outcomes([receipt.delivery_id])] == [POSTPONED]
 
-    assert await stores.ledger.unpark(lambda _service, template: template == "Offers") == 1
+    assert await stores.ledger.unpark(lambda _service, template: template == "Offers", LATER) == 1
 
-    assert [(claim.request.key, claim.attempts_spent) for claim in await claimed(stores)] == [("News", 0)]
+    assert [(each.request.key, each.attempts_spent, each.started_at) for each in await claimed(stores)] == [
+        ("News", 0, LATER)
+    ]
 
 
 async def test_only_a_mail_marked_as_leaving_may_have_left_after_a_crash(stores):
@@ -122,3 +124,39 @@ async def test_attachments_are_content_and_are_fetched_apart(stores):
     assert (receipt.claim.request.attachments, other.meaning) == ((), Meaning.CONFLICT)
     assert receipt.claim.attachment_bytes > 100_000
     assert await stores.ledger.attachments(receipt.claim) == files
+
+
+async def test_a_digest_leaves_out_stale_events_and_none_of_its_own_can_be_cancelled_as_it_leaves(stores):
+    stale = Arrival(an_event("stale", entry_id="1-0"), wait=(NOW + 1, Reason.DIGESTING), digests=True)
+    await stores.ledger.accept([stale], None, NOW)
+    ids = await digesting(stores, 2)
+    leader = next(claim for claim in await claimed(stores, service="thejob") if claim.delivery_id == ids[0])
+
+    assert await stores.ledger.gather(leader, 9, fresh_from=NOW + 30) == [{"n": 0}, {"n": 1}]
+    assert await stores.history.cancel(ids, LATER) == 0
+
+
+async def test_the_followers_of_a_cancelled_leader_inherit_its_doubt(stores):
+    await digesting(stores, 2)
+    [leader] = await claimed(stores, 1, service="thejob")
+    await stores.ledger.gather(leader, 9)
+    await stores.ledger.mark_leaving([leader])
+    await stores.leases.recover(LATER)
+
+    await stores.history.cancel([leader.delivery_id], LATER)
+
+    [heir] = await claimed(stores, service="thejob")
+    assert (heir.may_have_left, (await stores.delivery(heir.delivery_id)).possible_duplicate) == (True, True)
+
+
+async def test_a_copy_that_joined_before_a_pause_is_still_owed_its_result(stores):
+    receipt = await stores.accept(a_letter(reply_to="first"), claim=True)
+    for reply_to in ("first", "second"):
+        await stores.accept(a_letter(reply_to=reply_to))
+    await stores.settle(receipt.claim, PARK)
+    await stores.ledger.unpark(lambda *_: False, LATER)
+    assert await stores.ledger.count_due("Shop", LATER, most=9) == 1
+
+    await stores.settle((await claimed(stores))[0], SENT)
+
+    assert [result.origin.reply_to for result in await stores.ledger.take_owed_results(9)] == ["first", "second"]

@@ -58,7 +58,7 @@ def id_header(mail):
 def test_a_refusal_suppresses_only_a_dead_address(stack, user, outcome, reply, afterwards):
     stack.sink.script("rcpt", reply)
     assert outcome(user) != "sent"
-    stack.renew_relay()
+    stack.sink.behave()
 
     assert outcome(user) == afterwards
 
