@@ -45,7 +45,7 @@ def load_key(pem: str) -> RSAPrivateKey | Ed25519PrivateKey:
 
 
 class Signer:
-    """Raises `UnusableDkimError`. Several threads may sign at once."""
+    """Raises `UnusableDkimError`."""
 
     def __init__(self, channel: Channel, sender_domain: str) -> None:
         if not channel.dkim_private_key:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 
 from adapters.outbound.smtp.connecting import Connector
@@ -16,9 +15,6 @@ from domain.channels import Channel
 from domain.failures import DeliveryError, Reason
 from domain.mail import Mail
 
-# OpenSSL signs without the GIL. There are several, as each spends most of its time waiting to get the GIL back.
-_SIGNING_THREADS = 4
-
 
 class SmtpTransport:
     def __init__(self, *, timeout: float = 30, final_reply_timeout: float = 600, idle_timeout: float = 30) -> None:
@@ -26,16 +22,14 @@ class SmtpTransport:
         self._connector = Connector(timeout)
         self._pools: dict[tuple[str, str], Pool] = {}
         self._retired: list[Pool] = []
-        self._signing = ThreadPoolExecutor(_SIGNING_THREADS, "dkim")
 
     async def send(self, channel: Channel, mail: Mail, permitted: Callable[[], bool]) -> str:
         writer, signer = _stationery(channel)
         outgoing = _prepare(writer, mail, permitted)
-        # Taken before the wait, so that a mail overtaken by `close` fails rather than opens a new pool.
-        pool = self._pool(channel)
         if signer:
-            await asyncio.get_running_loop().run_in_executor(self._signing, signer.sign, outgoing.message)
-        pool.submit(outgoing)
+            # On the loop: handing a signature to a thread and back costs more than the second core gives.
+            signer.sign(outgoing.message)
+        self._pool(channel).submit(outgoing)
         return await outgoing.outcome
 
     async def probe(self, channel: Channel) -> None:
