@@ -20,9 +20,9 @@ from entrypoints.web import serving_web, web_app
 log = structlog.get_logger()
 
 
-async def serve(settings: Settings, *, worker: bool = True) -> None:
-    """The web server always runs, since a worker has probes to answer too."""
-    async with until_signalled(), running(settings, worker=worker):
+async def serve(settings: Settings, *, worker: bool = True, web: bool = True) -> None:
+    """Without `web`, the port answers only the probes and /metrics."""
+    async with until_signalled(), running(settings, worker=worker, web=web):
         # What exists by now lives for ever, and a mail makes few cycles: the collector need not look so often.
         gc.freeze()
         gc.set_threshold(20_000)
@@ -42,14 +42,16 @@ async def until_signalled() -> AsyncIterator[None]:
 
 
 @asynccontextmanager
-async def running(settings: Settings, *, worker: bool = True) -> AsyncIterator[App]:
+async def running(settings: Settings, *, worker: bool = True, web: bool = True) -> AsyncIterator[App]:
     async with AsyncExitStack() as stack:
         app = await stack.enter_async_context(assembled(settings))
         await stack.enter_async_context(telemetry(app))
         for part in ("database", *(consumer.name for consumer in app.consumers if worker)):
             app.health.expect(part)
         # Before the database, so that /readyz can say what the process is waiting for.
-        await stack.enter_async_context(serving_web(web_app(app), settings.http_host, settings.http_port))
+        await stack.enter_async_context(
+            serving_web(web_app(app, only_probes=not web), settings.http_host, settings.http_port)
+        )
         await until_stored(lambda: _open(app))
         await stack.enter_async_context(_in_background(app.catalog.keep_fresh()))
         if worker:

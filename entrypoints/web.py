@@ -31,7 +31,7 @@ class _Server(uvicorn.Server):
         yield
 
 
-def web_app(app: App) -> FastAPI:
+def web_app(app: App, *, only_probes: bool = False) -> FastAPI:
     web = FastAPI(openapi_url=None)
     web.include_router(probes(app.health))
 
@@ -39,6 +39,8 @@ def web_app(app: App) -> FastAPI:
     async def metrics() -> Response:
         return Response(await app.metrics.scrape(), media_type=CONTENT_TYPE)
 
+    if only_probes:
+        return web
     web.include_router(unsubscribe_routes(app.desk.block_list, app.health))
     web.mount("/v1", build_api(app.desk))
     admin = build_admin(

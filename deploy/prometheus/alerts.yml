@@ -90,4 +90,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A producer of {{ $labels.service }} reused a key for other content, which was not sent. Search the log for key_conflict."
-          runbook: docs/runbook.md#mail-is-stuck
+          runbook: docs/runbook.md#a-key-conflict

@@ -31,7 +31,7 @@ def serve(only: Annotated[Part | None, typer.Option(help="Run just one part. Bot
     async def work() -> None:
         settings = load_settings()
         configure_logging(settings.log_level)
-        await serve_until_stopped(settings, worker=only is not Part.WEB)
+        await serve_until_stopped(settings, worker=only is not Part.WEB, web=only is not Part.WORKER)
 
     run(work)
 

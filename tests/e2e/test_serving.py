@@ -120,3 +120,13 @@ def test_the_seed_overwrites_nothing(tmp_path):
 
         assert list(catalog.stored) == edited
         assert catalog.stored.channels("Shop") == [stack.channel]
+
+
+def test_a_worker_alone_answers_its_probes_and_nothing_else(tmp_path):
+    service = Service(tmp_path)
+    service.start("--only", "worker")
+    try:
+        paths = ("/metrics", "/admin/login", "/v1/openapi.json")
+        assert [httpx.get(service.url + path, trust_env=False).status_code for path in paths] == [200, 404, 404]
+    finally:
+        service.stop()

@@ -69,7 +69,7 @@ def deliveries(desk: Desk) -> APIRouter:
         changed = await cancelling(desk.history, _only(key, delivery_id)).run(desk.audit, actor(key))
         now = await story(key, delivery_id)
         if not changed and now["status"] is not Status.CANCELLED:
-            detail = f"Only a pending or uncertain mail can be cancelled. Its status is {now['status']}."
+            detail = f"Only a pending or uncertain mail can be cancelled, and not as its digest leaves. Its status is {now['status']}."
             raise ApiError(409, "not_pending", detail)
         return now
 
@@ -79,7 +79,7 @@ def deliveries(desk: Desk) -> APIRouter:
         before = await story(key, delivery_id)
         if not await replaying(desk.history, _only(key, delivery_id)).run(desk.audit, actor(key)):
             detail = (
-                "Only a failed, declined, cancelled or uncertain mail that still has its variables can be replayed."
+                "Only a failed, unrouted, declined, cancelled or uncertain mail that has its variables can be replayed."
             )
             raise ApiError(409, "not_replayable", f"{detail} Its status is {before['status']}.")
         return await story(key, delivery_id)

@@ -18,7 +18,7 @@ async def test_racing_copies_make_one_delivery_and_one_claim(stores):
     copies = (stores.accept(a_letter(), claim=True, fence=Fence("worker", serial)) for serial in range(8))
     receipts = await asyncio.gather(*copies)
 
-    assert len({receipt.delivery_id for receipt in receipts}) == 1
+    assert all(each.delivery_id == receipts[0].delivery_id for each in receipts)
     assert [receipt.meaning for receipt in receipts if receipt.claim] == [Meaning.FIRST]
 
 
