@@ -130,7 +130,7 @@ class UsageCounters(Protocol):
     async def give_back(self, channel: Channel, day: date) -> None:
         """Frees one reserved place."""
 
-    async def sent(self, channel: Channel, day: date) -> Usage: ...
+    async def sent(self, channels: Sequence[Channel], day: date) -> list[Usage]: ...
 
 
 class History(Protocol):

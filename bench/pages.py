@@ -60,8 +60,9 @@ FROM deliveries, generate_series(1, 4) AS attempt WHERE status = 'failed'
 """
 _TALLIES = """
 INSERT INTO tallies (hour, service, status, count)
-SELECT floor(ended_at / 3600) * 3600, service, status, count(*) FROM deliveries WHERE ended_at IS NOT NULL
-GROUP BY 1, 2, 3
+SELECT hour, coalesce(service, chr(1) || 'all'), status, count(*)
+FROM deliveries, floor(ended_at / 3600) AS hours, LATERAL (SELECT hours * 3600 AS hour) AS start
+WHERE ended_at IS NOT NULL GROUP BY hour, status, ROLLUP (service)
 """
 
 

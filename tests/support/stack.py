@@ -140,7 +140,7 @@ class Stack:
         self.apply(self.channel)
 
     def usage(self, channel=None):
-        return self.call(self.operator.usage.sent, channel or self.channel, day_of(time.time()))
+        return self.call(self.operator.usage.sent, [channel or self.channel], day_of(time.time()))[0]
 
     def deliveries(self, **filters):
         async def find():

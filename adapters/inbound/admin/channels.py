@@ -1,6 +1,5 @@
 """The list of channels, and trying one out."""
 
-import asyncio
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -20,7 +19,6 @@ from domain.quotas import day_of
 
 pages = Pages()
 
-# Each row costs a query for its usage.
 _PAGE_SIZE = 25
 
 
@@ -54,7 +52,7 @@ async def channels(visit: Visit) -> Response:
     desk, now = visit.desk, time.time()
     matching = [each for each in desk.catalog.current.all_of(Channel) if is_like(visit, service=each.service)]
     found = visit.slice_of(health_of(matching, await desk.insight.workers(now - REPORT_LIFETIME)), _PAGE_SIZE)
-    usage = await asyncio.gather(*(desk.usage.sent(row.channel, day_of(now)) for row in found.rows))
+    usage = await desk.usage.sent([row.channel for row in found.rows], day_of(now))
     return visit.show("channels", found=found, usage=usage)
 
 

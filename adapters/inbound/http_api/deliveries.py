@@ -69,7 +69,9 @@ def deliveries(desk: Desk) -> APIRouter:
         changed = await cancelling(desk.history, _only(key, delivery_id)).run(desk.audit, actor(key))
         now = await story(key, delivery_id)
         if not changed and now["status"] is not Status.CANCELLED:
-            detail = f"Only a pending or uncertain mail can be cancelled, and not as its digest leaves. Its status is {now['status']}."
+            detail = (
+                f"Only a pending or uncertain mail that is not leaving can be cancelled. Its status is {now['status']}."
+            )
             raise ApiError(409, "not_pending", detail)
         return now
 

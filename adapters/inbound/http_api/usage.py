@@ -23,10 +23,11 @@ def usage(desk: Desk) -> APIRouter:
     async def get_usage(key: ManageKey) -> object:
         """Days and months are those of UTC."""
         await desk.catalog.refresh()
-        today, items = day_of(time.time()), []
-        for channel in desk.catalog.current.all_of(Channel, key.service):
-            limits = {name: getattr(channel, name) for name in _LIMITS}
-            items.append({"channel": channel.name, **asdict(await desk.usage.sent(channel, today)), **limits})
+        channels, items = desk.catalog.current.all_of(Channel, key.service), []
+        for channel, sent in zip(channels, await desk.usage.sent(channels, day_of(time.time())), strict=True):
+            items.append(
+                {"channel": channel.name, **asdict(sent), **{name: getattr(channel, name) for name in _LIMITS}}
+            )
         return {"items": items}
 
     return router

@@ -1,6 +1,7 @@
 """The overview's figures."""
 
 import time
+from collections import Counter
 from collections.abc import Mapping
 
 import msgspec
@@ -9,7 +10,7 @@ from sqlalchemy import Connection, and_, delete, func, select, union_all
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.searching import IN_FLIGHT, not_sent
 from adapters.outbound.database.sql import distinct_values, insert_into, one_of
-from adapters.outbound.database.tables import deliveries, tallies, worker_reports
+from adapters.outbound.database.tables import ALL_SERVICES, deliveries, tallies, worker_reports
 from application.insight import HOUR, MOST_COUNTED, Backlog, FailureGroup, TallyKey, WorkerReport
 from domain.deliveries import UNSUCCESSFUL, Status
 from domain.failures import Reason
@@ -29,7 +30,10 @@ class SqlInsight:
         counting = counting.on_conflict_do_update(
             index_elements=list(tallies.primary_key), set_={"count": tallies.c["count"] + counting.excluded["count"]}
         )
-        rows = [dict(zip(tallies.c.keys(), (*key, ended[key]), strict=True)) for key in sorted(ended)]
+        counts = Counter(ended)
+        for (hour, _service, status), count in ended.items():
+            counts[hour, ALL_SERVICES, status] += count
+        rows = [dict(zip(tallies.c.keys(), (*key, counts[key]), strict=True)) for key in sorted(counts)]
 
         def work(connection: Connection) -> None:
             connection.execute(delete(worker_reports).where(worker_reports.c.at < report.at - HOUR))
@@ -47,9 +51,8 @@ class SqlInsight:
         return [msgspec.json.decode(row.body, type=WorkerReport) for row in rows]
 
     async def tallies(self, since: float, service: str | None = None) -> dict[tuple[int, Status], int]:
-        query = select(tallies.c.hour, tallies.c.status, func.sum(tallies.c["count"]))
-        query = query.where(tallies.c.hour > int(since) - HOUR).group_by(tallies.c.hour, tallies.c.status)
-        rows = await self._database.rows(query if service is None else query.where(tallies.c.service == service))
+        recent = select(tallies.c.hour, tallies.c.status, tallies.c["count"]).where(tallies.c.hour > int(since) - HOUR)
+        rows = await self._database.rows(recent.where(tallies.c.service == (service or ALL_SERVICES)))
         return {(hour, Status(status)): int(count) for hour, status, count in rows}
 
     async def backlog(self, now: float | None = None) -> Backlog:

@@ -14,7 +14,7 @@ from adapters.outbound.database.sql import distinct_values, one_of
 from adapters.outbound.database.tables import deliveries, indexed_part
 from adapters.outbound.database.vault import Vault
 from application.records import DeliveryFilter
-from domain.deliveries import REPLAYABLE, REPLAYABLE_REJECTIONS, Delivery, Status
+from domain.deliveries import REPLAYABLE, REPLAYABLE_REJECTIONS, UNDER_WAY, Delivery, Status
 
 Condition = ColumnElement[bool]
 
@@ -53,7 +53,8 @@ def count(vault: Vault, matching: DeliveryFilter, connection: Connection) -> int
 
 
 def not_sent(status: Status) -> Condition:
-    return and_(AT_REST, _row.reason.is_not(None), _row.status == status.value)
+    has_ended = () if status in UNDER_WAY else (_row.ended_at.is_not(None),)
+    return and_(AT_REST, _row.reason.is_not(None), _row.status == status.value, *has_ended)
 
 
 def has_address(address: str) -> Condition:

@@ -102,6 +102,12 @@ def _listing_index(name: str, *leading: ColumnElement[Any], where: str = "") -> 
 _listing_index("deliveries_by_age")
 _listing_index("deliveries_by_service", deliveries.c.service)
 _listing_index("deliveries_not_sent", deliveries.c.status, where=" AND reason IS NOT NULL")
+_listing_index(
+    "deliveries_by_reason",
+    deliveries.c.status,
+    deliveries.c.reason,
+    where=" AND reason IS NOT NULL AND ended_at IS NOT NULL",
+)
 _listing_index("deliveries_by_address", func.lower(deliveries.c.recipient), where=" AND recipient IS NOT NULL")
 _listing_index("deliveries_by_user", indexed_part(deliveries.c.user_id), where=" AND user_id IS NOT NULL")
 _listing_index(
@@ -264,6 +270,8 @@ audit_log = Table(
     Column("detail", Text, nullable=False),
 )
 
+# The tallies of all services together. No real name has a control character.
+ALL_SERVICES = "\x01all"
 # How many deliveries ended in each hour, so that no chart has to count the ledger.
 tallies = Table(
     "tallies",
@@ -272,6 +280,7 @@ tallies = Table(
     Column("service", Name, primary_key=True),
     Column("status", Name, primary_key=True),
     Column("count", BigInteger, nullable=False),
+    Index("tallies_by_service", "service", "hour"),
 )
 
 worker_reports = Table(

@@ -1,6 +1,6 @@
 """Usage counters and quota, by channel and day."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cache
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Insert, Select, case, func, select
 
 from adapters.outbound.database.database import Database
-from adapters.outbound.database.sql import insert_into
+from adapters.outbound.database.sql import insert_into, one_of
 from adapters.outbound.database.tables import paces, usage
 from domain.channels import Channel
 from domain.pacing import CATCH_UP_SECONDS
@@ -26,7 +26,7 @@ class SqlUsageCounters:
         def work(connection: Connection) -> int:
             # Writing to the month's first row locks it: workers take turns, on either side of midnight.
             add_usage(connection, {}, {(channel.service, channel.name, day.replace(day=1)): 0})
-            granted = allowance(channel, _total(connection, channel, day, usage.c.sent + usage.c.reserved), wanted)
+            granted = allowance(channel, _taken(connection, channel, day), wanted)
             if granted:
                 add_usage(connection, {}, {(channel.service, channel.name, day): granted})
             return granted
@@ -48,8 +48,7 @@ class SqlUsageCounters:
         return float(await self._database.write(lambda connection: connection.execute(booking).scalar_one())) - span
 
     async def has_room(self, channel: Channel, day: date) -> bool:
-        taken = usage.c.sent + usage.c.reserved
-        return allowance(channel, await self._database.read(lambda c: _total(c, channel, day, taken)), 1) > 0
+        return allowance(channel, await self._database.read(lambda c: _taken(c, channel, day)), 1) > 0
 
     async def count_test_mail(self, channel: Channel, day: date) -> None:
         key = (channel.service, channel.name, day)
@@ -58,8 +57,8 @@ class SqlUsageCounters:
     async def give_back(self, channel: Channel, day: date) -> None:
         await self._database.write(lambda c: add_usage(c, {}, {(channel.service, channel.name, day): -1}))
 
-    async def sent(self, channel: Channel, day: date) -> Usage:
-        return await self._database.read(lambda connection: _total(connection, channel, day, usage.c.sent))
+    async def sent(self, channels: Sequence[Channel], day: date) -> list[Usage]:
+        return await self._database.read(lambda connection: _totals(connection, channels, day, usage.c.sent))
 
 
 def add_usage(connection: Connection, sent: Counts, reserved: Counts) -> None:
@@ -78,13 +77,20 @@ def add_usage(connection: Connection, sent: Counts, reserved: Counts) -> None:
         connection.execute(adding_usage(connection.dialect.name), rows)
 
 
-def _total(connection: Connection, channel: Channel, day: date, amount: ColumnElement[int]) -> Usage:
-    today, this_month = connection.execute(
-        select(func.sum(case((usage.c.day == day, amount))), func.sum(amount)).where(
-            usage.c.service == channel.service, usage.c.channel == channel.name, usage.c.day >= day.replace(day=1)
-        )
-    ).one()
-    return Usage(int(today or 0), int(this_month or 0))
+def _taken(connection: Connection, channel: Channel, day: date) -> Usage:
+    return _totals(connection, [channel], day, usage.c.sent + usage.c.reserved)[0]
+
+
+def _totals(connection: Connection, channels: Sequence[Channel], day: date, amount: ColumnElement[int]) -> list[Usage]:
+    services = one_of(connection.dialect.name, usage.c.service, {channel.service for channel in channels})
+    sums = select(
+        usage.c.service, usage.c.channel, func.sum(case((usage.c.day == day, amount), else_=0)), func.sum(amount)
+    )
+    rows = connection.execute(
+        sums.where(services, usage.c.day >= day.replace(day=1)).group_by(usage.c.service, usage.c.channel)
+    )
+    found = {(service, name): Usage(int(today), int(this_month)) for service, name, today, this_month in rows}
+    return [found.get((channel.service, channel.name), Usage()) for channel in channels]
 
 
 @cache

@@ -56,4 +56,6 @@ class Readings:
         limited = [each for each in self._catalog.current.all_of(Channel) if each.active and each.has_quota]
         with suppress(StoreUnavailableError):
             backlog = await self._insight.backlog(now)
-            self._latest = Reading(now, backlog, {each: await self._usage.sent(each, day_of(now)) for each in limited})
+            self._latest = Reading(
+                now, backlog, dict(zip(limited, await self._usage.sent(limited, day_of(now)), strict=True))
+            )

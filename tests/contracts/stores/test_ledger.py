@@ -144,7 +144,7 @@ async def test_recording_a_sending_twice_counts_it_once(stores):
     claim = (await stores.accept(a_letter(), claim=True)).claim
 
     assert [await stores.settle(claim, SENT), await stores.settle(claim, SENT)] == [True, False]
-    assert (await stores.usage.sent(CHANNEL, day_of(NOW))).today == 1
+    assert (await stores.usage.sent([CHANNEL], day_of(NOW)))[0].today == 1
 
 
 async def test_an_outdated_claim_cannot_overwrite_its_successor_even_in_one_group(stores):

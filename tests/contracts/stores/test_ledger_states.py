@@ -105,4 +105,4 @@ async def test_no_history_loses_a_delivery_or_records_one_sent_twice(stores, see
 
     assert {id_: (await stores.delivery(id_)).status for id_ in model.status} == model.status
     assert max(model.sendings.values()) == 1
-    assert (await stores.usage.sent(CHANNEL, day_of(NOW))).today == model.sendings.total()
+    assert (await stores.usage.sent([CHANNEL], day_of(NOW)))[0].today == model.sendings.total()

@@ -28,13 +28,13 @@ async def test_a_failed_mail_gives_its_quota_back_and_a_sent_one_keeps_it(stores
         await stores.ended(a_letter(key), verdict, reservations=(("primary", TODAY),))
 
     assert await stores.usage.reserve(channel, 2, TODAY) == 1
-    assert await stores.usage.sent(channel, TODAY) == Usage(1, 1)
+    assert await stores.usage.sent([channel], TODAY) == [Usage(1, 1)]
 
 
 async def test_mail_from_before_a_limit_was_set_counts_in_its_month_only(stores):
     for key, moment in (("last month", NOW - 20 * DAY), ("yesterday", NOW - DAY), ("today", NOW)):
         await stores.ended(a_letter(key), SENT, now=moment)
 
-    assert await stores.usage.sent(CHANNEL, TODAY) == Usage(today=1, this_month=2)
+    assert await stores.usage.sent([CHANNEL], TODAY) == [Usage(today=1, this_month=2)]
     assert await stores.usage.reserve(replace(CHANNEL, monthly_limit=5), 9, TODAY) == 3
-    assert await stores.usage.sent(replace(CHANNEL, name="other"), TODAY) == Usage(0, 0)
+    assert await stores.usage.sent([replace(CHANNEL, name="other")], TODAY) == [Usage(0, 0)]

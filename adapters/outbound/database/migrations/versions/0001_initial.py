@@ -81,6 +81,12 @@ def upgrade() -> None:
     )
     op.create_index("deliveries_by_entry", "deliveries", ["entry_id"], **_only("entry_id IS NOT NULL"))
     op.create_index(
+        "deliveries_by_reason",
+        "deliveries",
+        ["status", "reason", "received_at", "id"],
+        **_only("lease IS NULL AND received_at IS NOT NULL AND reason IS NOT NULL AND ended_at IS NOT NULL"),
+    )
+    op.create_index(
         "deliveries_by_service",
         "deliveries",
         ["service", "received_at", "id"],
@@ -243,6 +249,7 @@ def upgrade() -> None:
         sa.Column("count", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("hour", "service", "status"),
     )
+    op.create_index("tallies_by_service", "tallies", ["service", "hour"])
     op.create_table(
         "worker_reports",
         sa.Column("name", Name, nullable=False),
