@@ -1,8 +1,8 @@
 """Outlasting an outage."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import NoReturn, TypeVar
+from collections.abc import Awaitable, Callable, Collection
+from typing import Any, NoReturn, TypeVar
 
 import structlog
 
@@ -48,3 +48,12 @@ async def reconnecting(session: Callable[[], Awaitable[None]], on_fault: Callabl
                 raise
             on_fault(error)
         await asyncio.sleep(_PAUSE)
+
+
+async def cancel_all(tasks: Collection[asyncio.Task[Any]], patience: float) -> None:
+    """Cancels again after `patience`: a client's time-out can swallow a cancel that comes just as its reply does."""
+    while running := [task for task in tasks if not task.done()]:
+        for task in running:
+            task.cancel()
+        await asyncio.wait(running, timeout=patience)
+    await asyncio.gather(*tasks, return_exceptions=True)

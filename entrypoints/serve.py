@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import structlog
 
-from application.outlasting import until_stored
+from application.outlasting import cancel_all, until_stored
 from application.owed_results import keep_publishing_owed_results
 from application.ports import StoreUnavailableError
 from entrypoints.container import App, assembled
@@ -105,6 +105,4 @@ async def _in_background(*chores: Coroutine[None, None, NoReturn]) -> AsyncItera
     try:
         yield
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(tasks, patience=3)

@@ -36,7 +36,7 @@ def accept(stack, content, service=SERVICE, **timing):
     """As an intake records it: scheduled, paused or gathered where that applies. Gives its key."""
     key = unique("key")
     request = Request(service, key, content, Origin(Source.HTTP, None, key), timing=Timing(**timing))
-    arrival = Planner(stack.app.catalog).plan(request, time.time())
+    arrival = Planner(stack.app.catalog, stack.app.ledger).plan(request, time.time())
     stack.call(stack.operator.ledger.accept, [arrival], None, time.time())
     return key
 

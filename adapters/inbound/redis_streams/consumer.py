@@ -25,7 +25,7 @@ from application.health import Health
 from application.intake import Intake
 from application.journal import about
 from application.lease import Lease
-from application.outlasting import reconnecting, until_stored
+from application.outlasting import cancel_all, reconnecting, until_stored
 from application.ports import StoreUnavailableError, StreamPositions
 from application.records import Claim, Outcome, Receipt
 from domain.copies import Meaning
@@ -108,9 +108,7 @@ class RedisConsumer:
         try:
             await asyncio.gather(*tasks)
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
+            await cancel_all(tasks, patience=0.1)
 
     async def _read(self) -> None:
         while self._is_taking:
