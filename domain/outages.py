@@ -23,6 +23,9 @@ class Outage:
 
 
 def outage_after(failure: Failure, previous: Outage | None, now: float) -> Outage:
+    # Every mail that the outage turns away is given its failure, and those certainly did not arrive.
+    if failure.reason is Reason.OUTCOME_UNKNOWN:
+        failure = Failure(Reason.CONNECTION_LOST, "The SMTP server did not answer the end of an earlier mail.")
     if failure.reason is Reason.LOGIN_REFUSED:
         pause = _LOGIN_PAUSE
     else:

@@ -79,6 +79,12 @@ def test_a_down_channel_is_tested_ever_more_slowly_but_within_five_seconds():
     assert outages[0].retest_at < outages[-1].retest_at
 
 
+def test_one_mails_unknown_outcome_is_not_passed_on_to_those_that_wait():
+    outage = outage_after(Failure(Reason.OUTCOME_UNKNOWN, "No reply."), None, 0)
+
+    assert outage.failure.reason in CHANNEL_FAULTS - {Reason.OUTCOME_UNKNOWN}
+
+
 def test_a_refused_login_waits_a_minute():
     outage = outage_after(Failure(Reason.LOGIN_REFUSED, "Refused."), None, 100)
 
