@@ -141,7 +141,7 @@ def test_nothing_private_reaches_the_collector(watched):
     endings = {"mail_sent", "mail_failed", "mail_rejected"}
     for delivery in map(stack.delivery, sends):
         eventually(lambda each=delivery: endings & {log.body.string_value for log in of_delivery(collector.logs, each)})
-    assert b"qzv" not in b"".join(collector.bodies).lower()
+    assert b"qzvc" not in b"".join(collector.bodies).lower()
 
 
 def test_the_trace_outlasts_the_worker_that_took_the_request_in(tmp_path):

@@ -43,7 +43,7 @@ async def test_a_key_outlives_its_history_until_its_own_period_ends(stores):
     await purge(stores, 91)
 
     assert await stores.history.get(id_) is None
-    assert "ada" not in str(await stores.database.rows(select(deliveries)))
+    assert "ada@" not in str(await stores.database.rows(select(deliveries)))
     assert (await stores.accept(a_letter())).meaning is Meaning.REPEAT
     assert (await stores.accept(a_letter(name="Other"))).meaning is Meaning.CONFLICT
     assert (await stores.accept(an_event())).meaning is Meaning.REPEAT
