@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, select, update
 
 from adapters.outbound.database.happenings import Note, write_notes
-from adapters.outbound.database.searching import AT_REST, DELIVERY_COLUMNS, HAS_HISTORY, ID, has_address
+from adapters.outbound.database.searching import DELIVERY_COLUMNS, HAS_HISTORY, ID, LOOKUP_ORDER, by_address
 from adapters.outbound.database.tables import deliveries, happenings
 from domain.deliveries import HANDED_OVER, Status
 from domain.reports import Report, news_in
@@ -41,7 +41,8 @@ def _reported(connection: Connection, service: str, report: Report) -> Row[*tupl
         return found
     if report.recipient is None:
         return None
-    recent = own.where(AT_REST, has_address(report.recipient)).order_by(_row.received_at.desc()).limit(_RECENT)
+    theirs = by_address(report.recipient).at_rest(connection.dialect.name)
+    recent = own.where(theirs).order_by(*LOOKUP_ORDER).limit(_RECENT)
     sent = [row for row in connection.execute(recent) if row.status in HANDED_OVER]
     # A relay that replaces the Message-ID builds its own from the id in its reply.
     ids = [each.strip("<>").partition("@")[0] for each in (report.relay_id, report.message_id) if each]

@@ -5,13 +5,13 @@ since no planner can be trusted to stop early on an OR.
 """
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, and_, func, literal, or_, select, tuple_, union
 
 from adapters.outbound.database.rows import delivery_id
-from adapters.outbound.database.sql import distinct_values, one_of
-from adapters.outbound.database.tables import deliveries, indexed_part
+from adapters.outbound.database.sql import distinct_values, one_of, one_of_selected
+from adapters.outbound.database.tables import PERIOD, deliveries, indexed_part
 from adapters.outbound.database.vault import Vault
 from application.records import DeliveryFilter
 from domain.deliveries import REPLAYABLE, REPLAYABLE_REJECTIONS, UNDER_WAY, Delivery, Status
@@ -32,16 +32,33 @@ AT_REST, IN_FLIGHT = and_(_row.lease.is_(None), HAS_HISTORY), _row.lease.is_not(
 # A delivery's id, alone or within the Message-ID of its mail.
 ID = re.compile(r"<?([0-9a-f]{32})(?:\.\w+@\S+)?")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
+_NEWEST_FIRST = (_row.received_at.desc(), _row.id.desc())
+# The same order, in the terms of the indexes that a `Lookup` uses.
+LOOKUP_ORDER = (PERIOD.desc(), *_NEWEST_FIRST)
+
+
+class Lookup(NamedTuple):
+    """The deliveries with one address or identifier."""
+
+    column: ColumnElement[str]
+    matches: Condition
+
+    def in_flight(self) -> Condition:
+        return and_(IN_FLIGHT, self.matches)
+
+    def at_rest(self, dialect: str) -> Condition:
+        indexed = and_(AT_REST, self.column.is_not(None))
+        return and_(indexed, one_of_selected(dialect, PERIOD, select(distinct_values(PERIOD, indexed))), self.matches)
 
 
 def page(
     vault: Vault, matching: DeliveryFilter, last: tuple[float, str] | None, size: int, connection: Connection
 ) -> list[Row[*tuple[Any, ...]]]:
     conditions = _conditions(connection, matching, last)
+    order = _NEWEST_FIRST if matching.search is None else LOOKUP_ORDER
     found = {}
     for branch in _branches(connection, vault, matching):
-        query = select(*DELIVERY_COLUMNS).where(branch, *conditions)
-        newest = query.order_by(_row.received_at.desc(), _row.id.desc()).limit(size)
+        newest = select(*DELIVERY_COLUMNS).where(branch, *conditions).order_by(*order).limit(size)
         found.update({row.id: row for row in connection.execute(newest).all()})
     return sorted(found.values(), key=lambda row: (row.received_at, row.id), reverse=True)[:size]
 
@@ -57,13 +74,13 @@ def not_sent(status: Status) -> Condition:
     return and_(AT_REST, _row.reason.is_not(None), _row.status == status.value, *has_ended)
 
 
-def has_address(address: str) -> Condition:
+def by_address(address: str) -> Lookup:
     # Both databases fold only ASCII letters in this column.
-    return and_(_row.recipient.is_not(None), func.lower(_row.recipient) == address.translate(_ASCII_LOWER))
+    return Lookup(_row.recipient, func.lower(_row.recipient) == address.translate(_ASCII_LOWER))
 
 
-def has_identifier(column: ColumnElement[str], value: str) -> Condition:
-    return and_(column.is_not(None), indexed_part(column) == indexed_part(literal(value)), column == value)
+def by_identifier(column: ColumnElement[str], value: str) -> Lookup:
+    return Lookup(column, and_(indexed_part(column) == indexed_part(literal(value)), column == value))
 
 
 def _branches(connection: Connection, vault: Vault, matching: DeliveryFilter) -> list[Condition]:
@@ -75,10 +92,10 @@ def _branches(connection: Connection, vault: Vault, matching: DeliveryFilter) ->
         sought = matching.search.strip()
         if not sought.isprintable():
             return [one_of(dialect, _row.id, ())]
-        fields = [has_address(sought), *(has_identifier(each, sought) for each in (_row.user_id, _row.correlation_id))]
+        lookups = [by_address(sought), *(by_identifier(each, sought) for each in (_row.user_id, _row.correlation_id))]
         by_id = one_of(dialect, _row.id, _ids_for(connection, vault, sought, matching.service))
-        in_flight = and_(IN_FLIGHT, or_(*fields))
-        return [by_id, in_flight, *(and_(AT_REST, field) for field in fields), in_flight]
+        in_flight = and_(IN_FLIGHT, or_(*(each.matches for each in lookups)))
+        return [by_id, in_flight, *(each.at_rest(dialect) for each in lookups), in_flight]
     statuses = matching.statuses or (tuple(set(Status) - {Status.SENT}) if matching.reason else ())
     if not statuses or Status.SENT in statuses:
         return [IN_FLIGHT, AT_REST, IN_FLIGHT]

@@ -49,6 +49,11 @@ def one_of_given(dialect: str, target: ColumnElement[str]) -> ColumnElement[bool
     return _among(dialect, target, bindparam("values", type_=_list_type(dialect)))
 
 
+def one_of_selected(dialect: str, target: ColumnElement[Any], values: Select[Any]) -> ColumnElement[bool]:
+    """As an array, PostgreSQL looks them up in the index's own order, and so can stop at a LIMIT."""
+    return target == func.any(func.array(values.scalar_subquery())) if dialect == "postgresql" else target.in_(values)
+
+
 def _list_type(dialect: str) -> TypeEngine[Any]:
     return postgresql.ARRAY(Text, dimensions=1) if dialect == "postgresql" else JSON()
 
@@ -60,7 +65,7 @@ def _among(dialect: str, target: ColumnElement[str], listed: ColumnElement[Any])
     return target.in_(each)
 
 
-def distinct_values(of: ColumnElement[str], where: ColumnElement[bool]) -> CTE:
+def distinct_values(of: ColumnElement[Any], where: ColumnElement[bool]) -> CTE:
     """As the column `value`, ending with a NULL. It hops along an index, so many rows cost no more than few."""
     found = select(func.min(of).label("value")).where(where).cte(recursive=True)
     following = select(func.min(of)).where(where, of > found.c.value)

@@ -14,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    cast,
     false,
     func,
     literal_column,
@@ -93,6 +94,11 @@ def indexed_part(identifier: ColumnElement[str]) -> ColumnElement[str]:
     return func.substr(identifier, literal_column("1"), literal_column("200"))
 
 
+# Which quarter of a day a delivery came in. An index of addresses or identifiers starts with this, so that new mail
+# lands in one small part of it, which stays in memory however large the ledger is. A search asks each part in turn.
+PERIOD = cast(deliveries.c.received_at.op("/")(literal_column("21600")), Integer)
+
+
 def _listing_index(name: str, *leading: ColumnElement[Any], where: str = "") -> None:
     """Newest first. These leave out the few rows in flight, so that a mail is entered in them once, not twice."""
     listed = f"lease IS NULL AND received_at IS NOT NULL{where}"
@@ -108,10 +114,13 @@ _listing_index(
     deliveries.c.reason,
     where=" AND reason IS NOT NULL AND ended_at IS NOT NULL",
 )
-_listing_index("deliveries_by_address", func.lower(deliveries.c.recipient), where=" AND recipient IS NOT NULL")
-_listing_index("deliveries_by_user", indexed_part(deliveries.c.user_id), where=" AND user_id IS NOT NULL")
+_listing_index("deliveries_by_address", PERIOD, func.lower(deliveries.c.recipient), where=" AND recipient IS NOT NULL")
+_listing_index("deliveries_by_user", PERIOD, indexed_part(deliveries.c.user_id), where=" AND user_id IS NOT NULL")
 _listing_index(
-    "deliveries_by_correlation", indexed_part(deliveries.c.correlation_id), where=" AND correlation_id IS NOT NULL"
+    "deliveries_by_correlation",
+    PERIOD,
+    indexed_part(deliveries.c.correlation_id),
+    where=" AND correlation_id IS NOT NULL",
 )
 _partial_index(
     "deliveries_due", deliveries.c.service, deliveries.c.priority, deliveries.c.due_at, where="due_at IS NOT NULL"

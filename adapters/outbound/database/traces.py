@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import Connection, Row, Select, bindparam, select
 
 from adapters.outbound.database.rows import content_from
-from adapters.outbound.database.searching import AT_REST, HAS_HISTORY, IN_FLIGHT, has_address, has_identifier
+from adapters.outbound.database.searching import HAS_HISTORY, by_address, by_identifier
 from adapters.outbound.database.tables import deliveries, happenings
 from adapters.outbound.database.vault import Vault
 from domain.people import Person
@@ -45,9 +45,10 @@ def addressed_to(
     connection: Connection, query: Select[*tuple[Any, ...]], addresses: Collection[str], user_ids: Collection[str]
 ) -> set[Row[*tuple[Any, ...]]]:
     """The rows in flight are read first and last: one that is claimed or settled meanwhile is still seen."""
-    wanted = [*map(has_address, addresses), *(has_identifier(_row.user_id, each) for each in user_ids)]
-    queries = (query.where(place, each) for each in wanted for place in (IN_FLIGHT, AT_REST, IN_FLIGHT))
-    return {row for each in queries for row in connection.execute(each)}
+    lookups = [*map(by_address, addresses), *(by_identifier(_row.user_id, each) for each in user_ids)]
+    dialect = connection.dialect.name
+    places = (place for each in lookups for place in (each.in_flight(), each.at_rest(dialect), each.in_flight()))
+    return {row for place in places for row in connection.execute(query.where(place))}
 
 
 def trace(connection: Connection, row: Row[*tuple[Any, ...]], person: Person, vault: Vault) -> Trace:

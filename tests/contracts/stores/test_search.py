@@ -29,6 +29,16 @@ async def test_one_box_finds_by_any_identifier(stores, claimed):
     assert [await found(stores, search) for search in ("%", "eve", "a\0b")] == [[], [], []]
 
 
+async def test_a_search_reaches_over_days_and_years_newest_first(stores):
+    for number, hours in enumerate((-20_000, -49, -7, -1, 0, 2, 30)):
+        await stores.accept(a_letter(f"k-{number}"), now=NOW + 3600 * hours)
+        await stores.accept(a_letter(f"other-{number}", email="bo@example.com"), now=NOW + 5000 * hours)
+
+    assert await found(stores, "ada@example.com") == [f"k-{number}" for number in reversed(range(7))]
+    assert await found(stores, "ada@example.com", 3) == ["k-6", "k-5", "k-4"]
+    assert len(await found(stores, "c-1")) == 14
+
+
 async def test_a_search_within_a_service_finds_nothing_of_another(stores):
     delivery_id = await stores.ended(a_letter("k-1"), SENT)
 

@@ -67,7 +67,12 @@ def upgrade() -> None:
     op.create_index(
         "deliveries_by_address",
         "deliveries",
-        [sa.literal_column("lower(recipient)"), "received_at", "id"],
+        [
+            sa.literal_column("CAST(received_at / 21600 AS INTEGER)"),
+            sa.literal_column("lower(recipient)"),
+            "received_at",
+            "id",
+        ],
         **_only("lease IS NULL AND received_at IS NOT NULL AND recipient IS NOT NULL"),
     )
     op.create_index(
@@ -76,7 +81,12 @@ def upgrade() -> None:
     op.create_index(
         "deliveries_by_correlation",
         "deliveries",
-        [sa.literal_column("substr(correlation_id, 1, 200)"), "received_at", "id"],
+        [
+            sa.literal_column("CAST(received_at / 21600 AS INTEGER)"),
+            sa.literal_column("substr(correlation_id, 1, 200)"),
+            "received_at",
+            "id",
+        ],
         **_only("lease IS NULL AND received_at IS NOT NULL AND correlation_id IS NOT NULL"),
     )
     op.create_index("deliveries_by_entry", "deliveries", ["entry_id"], **_only("entry_id IS NOT NULL"))
@@ -95,7 +105,12 @@ def upgrade() -> None:
     op.create_index(
         "deliveries_by_user",
         "deliveries",
-        [sa.literal_column("substr(user_id, 1, 200)"), "received_at", "id"],
+        [
+            sa.literal_column("CAST(received_at / 21600 AS INTEGER)"),
+            sa.literal_column("substr(user_id, 1, 200)"),
+            "received_at",
+            "id",
+        ],
         **_only("lease IS NULL AND received_at IS NOT NULL AND user_id IS NOT NULL"),
     )
     op.create_index(
