@@ -59,8 +59,8 @@ class Courier:
             return await self._settle(Settlement(claim, Verdict(Status.UNCERTAIN, _LEFT_UNRECORDED), particulars))
         try:
             draft = await self._draft(claim, particulars)
-            if not claim.attachment_bytes:
-                return await self._deliver(claim, draft, (), lane, particulars)
+            if claim.request.attachments or not claim.attachment_bytes:
+                return await self._deliver(claim, draft, claim.request.attachments, lane, particulars)
             async with lane.attachment_budget.holding(claim.attachment_bytes):
                 self._require_leave(claim)
                 return await self._deliver(claim, draft, await self._ledger.attachments(claim), lane, particulars)

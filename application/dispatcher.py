@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Coroutine
+from dataclasses import replace
 from typing import NoReturn
 
 from application.courier import Courier
@@ -65,6 +66,9 @@ class Dispatcher:
         """The attempt runs in a task of our own: a broker's callback would be cancelled with its connection."""
         lane = self._lane(claim.request.service)
         lane.held += 1
+        if claim.request.attachments and not lane.attachment_budget.take_if_free(claim.attachment_bytes):
+            # They are read back from the ledger when its turn comes.
+            claim = replace(claim, request=replace(claim.request, attachments=()))
         self._spawn(self._attempt(claim, lane))
 
     def wake(self, service: str) -> None:
@@ -150,6 +154,8 @@ class Dispatcher:
             lane.note_settled(claim.delivery_id, verdict.due_at, sent=verdict.status is Status.SENT)
         finally:
             lane.held -= 1
+            if claim.request.attachments:
+                lane.attachment_budget.give_back(claim.attachment_bytes)
         self._refill(lane)
 
     def _lane(self, service: str) -> Lane:

@@ -14,6 +14,8 @@ Answer = TypeVar("Answer")
 _LARGEST_GROUP = 500
 # A fraction of what an intake may hold unrecorded, so that it reads on while a group is written.
 _LARGEST_GROUP_BYTES = 4 * 1024 * 1024
+# A group that is full of bytes gains nothing by waiting, so it is prepared and sent while the one before is stored.
+_MOST_WRITERS = 2
 
 
 class GroupCommit(Generic[Item, Answer]):
@@ -26,30 +28,34 @@ class GroupCommit(Generic[Item, Answer]):
         self._size_of = size_of
         self._write = write
         self._gathered: list[tuple[Item, asyncio.Future[Answer]]] = []
-        self._writer: asyncio.Task[None] | None = None
+        self._writers: set[asyncio.Task[None]] = set()
+        self._gathered_bytes = 0
 
     def submit(self, item: Item) -> asyncio.Future[Answer]:
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[Answer] = loop.create_future()
         self._gathered.append((item, answer))
-        if self._writer is None:
-            self._writer = loop.create_task(self._write_all())
+        if self._size_of:
+            self._gathered_bytes += self._size_of(item)
+        if len(self._writers) < (_MOST_WRITERS if self._gathered_bytes >= _LARGEST_GROUP_BYTES else 1):
+            self._writers.add(loop.create_task(self._write_all()))
         return answer
 
     async def _write_all(self) -> None:
         try:
             while self._gathered:
-                count = self._next_count()
-                group, self._gathered = self._gathered[:count], self._gathered[count:]
-                await self._write_group(group)
+                await self._write_group(self._take_group())
         finally:
-            self._writer = None
+            self._writers.discard(asyncio.current_task())
 
-    def _next_count(self) -> int:
-        if self._size_of is None:
-            return _LARGEST_GROUP
-        totals = accumulate(self._size_of(item) for item, _ in self._gathered[:_LARGEST_GROUP])
-        return 1 + bisect_left(list(totals)[:-1], _LARGEST_GROUP_BYTES)
+    def _take_group(self) -> list[tuple[Item, asyncio.Future[Answer]]]:
+        count = _LARGEST_GROUP
+        if self._size_of and self._gathered_bytes:
+            totals = list(accumulate(self._size_of(item) for item, _ in self._gathered[:count]))
+            count = 1 + bisect_left(totals[:-1], _LARGEST_GROUP_BYTES)
+            self._gathered_bytes -= totals[count - 1]
+        group, self._gathered = self._gathered[:count], self._gathered[count:]
+        return group
 
     async def _write_group(self, group: list[tuple[Item, asyncio.Future[Answer]]]) -> None:
         try:

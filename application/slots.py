@@ -41,15 +41,28 @@ class ByteBudget:
         self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
 
+    def take_if_free(self, size: int) -> bool:
+        """Never waits, and passes nobody who does. Pair with `give_back`."""
+        if self._queue.locked() or not self._has_room_for(size):
+            return False
+        self._held += size
+        return True
+
+    def give_back(self, size: int) -> None:
+        self._held -= size
+        self._freed.set()
+
     @asynccontextmanager
     async def holding(self, size: int) -> AsyncIterator[None]:
         async with self._queue:
-            while self._held and self._held + size > self._size:
+            while not self._has_room_for(size):
                 self._freed.clear()
                 await self._freed.wait()
             self._held += size
         try:
             yield
         finally:
-            self._held -= size
-            self._freed.set()
+            self.give_back(size)
+
+    def _has_room_for(self, size: int) -> bool:
+        return not self._held or self._held + size <= self._size

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from bench import ledgers
-from bench.cases import CASES, DEFAULT_CASES, PEER, SMALLEST_LAP, US, Case
+from bench.cases import CASES, PEER, SMALLEST_LAP, US, Case
 from bench.chart import chart
 from bench.contenders import Contender, Node, Postbridge
 from bench.laps import Lap, LapError, Stack, drain_lap, servers
@@ -28,7 +28,7 @@ def parse_options() -> argparse.Namespace:
         epilog="cases:\n" + "\n".join(f"  {case.name:13}{case.description}" for case in CASES.values()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--cases", nargs="+", choices=[*CASES, "all"], default=DEFAULT_CASES, metavar="CASE")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="CASE")
     parser.add_argument("--contenders", nargs="+", choices=[US, PEER], default=[PEER, US])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1, help="multiply every size by this")
@@ -50,7 +50,7 @@ def parse_options() -> argparse.Namespace:
 
 def chosen_cases(options: argparse.Namespace) -> list[Case]:
     """With those that they are compared with."""
-    names = set(CASES if "all" in options.cases else options.cases)
+    names = set(options.cases)
     names |= {goal.against for name in names for goal in CASES[name].goals}
     cases = []
     for case in (case.scaled(options.scale) for case in CASES.values() if case.name in names):

@@ -128,8 +128,14 @@ CASES = {
             peer_size=None,
             stop_after=20_000,
         ),
-        Case("dkim", "Signed with RSA-2048", size=5_000, peer_size=3_000, dkim=True),
-        Case("attachment", "With a 1 MB attachment", size=500, peer_size=500, attachment_bytes=1_000_000),
+        Case("dkim", "Signed with RSA-2048", goals=_TWICE, size=5_000, peer_size=3_000, dkim=True),
+        Case(
+            "attachment",
+            "With a 1 MB attachment",
+            goals=(Goal("speed", 1, PEER),),
+            size=500,
+            peer_size=500,
+            attachment_bytes=1_000_000,
+        ),
     )
 }
-DEFAULT_CASES = [case.name for case in CASES.values() if case.goals]

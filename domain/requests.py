@@ -80,7 +80,7 @@ class Request:
     # The message as it came, where it may be needed again: an invalid body, or a stream entry's fields.
     original: tuple[bytes, ...] = ()
     timing: Timing = Timing()
-    # Content, but kept apart: a claimed request comes without them, and they are fetched when it is about to leave.
+    # Content, but kept apart: a request that has waited comes without them, to fetch them as it leaves.
     attachments: tuple[Attachment, ...] = ()
     # The producer's trace, in the form of version 00. It is not content.
     traceparent: str | None = None

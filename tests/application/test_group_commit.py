@@ -56,3 +56,14 @@ async def test_large_items_go_in_smaller_groups():
     await asyncio.gather(*map(commits.submit, ["big", "a", "big", "big", "b"]))
 
     assert store.groups == [["big", "a", "big"], ["big", "b"]]
+
+
+async def test_a_group_that_is_full_of_bytes_does_not_wait_for_the_one_before_but_a_third_does():
+    store = Store()
+    commits = GroupCommit(store.write, size_of=lambda item: 5_000_000)
+    answers = [commits.submit(item) for item in "abc"]
+    await store.is_writing.wait()
+
+    assert store.groups == [["a"], ["b"]]
+    store.may_finish.set()
+    assert await asyncio.gather(*answers) == ["A", "B", "C"]

@@ -1,5 +1,6 @@
 """How the service treats the request queue, under settings of each test's own."""
 
+from base64 import b64encode
 from itertools import pairwise
 
 import pytest
@@ -46,6 +47,18 @@ def test_a_prefetch_of_one_keeps_order_even_through_a_retry(stack):
 
     assert {stack.rabbit.settled(copy) for copy in copies} == {ACKNOWLEDGED}
     assert stack.sink.recipients == [f"user{number}@example.com" for number in range(8)]
+
+
+def test_more_attachments_than_a_worker_keeps_in_memory_all_arrive_whole(stack):
+    stack.rabbit.declare()
+    contents = [bytes([number]) * 4_000_000 for number in range(4)]
+
+    files = ([{"FileName": "a.bin", "Content": b64encode(each).decode()}] for each in contents)
+    copies = [stack.rabbit.send(Attachments=each) for each in files]
+    stack.start()
+
+    assert {stack.rabbit.settled(copy) for copy in copies} == {ACKNOWLEDGED}
+    assert sorted(next(mail.message.iter_attachments()).get_content() for mail in stack.sink.mails) == contents
 
 
 def test_retries_are_a_delay_apart_and_a_time_out_is_explained(stack):

@@ -1,12 +1,11 @@
 """Recording arrivals: new keys in one statement, and further copies under a lock."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Executable, func, select, true, update
+from sqlalchemy import Connection, Executable, bindparam, func, select, true, update
 
 from adapters.outbound.database.happenings import Note, write_notes
 from adapters.outbound.database.rows import ARRIVAL_FIELDS, ATTACHMENTS, OUTCOME_COLUMNS, mail_id, outcome_from
@@ -25,6 +24,7 @@ _NOTED_AS = {
     Meaning.REPEAT: Happening.REPEATED,
     Meaning.CONFLICT: Happening.CONFLICT,
 }
+_ATTACH = update(deliveries).where(deliveries.c.id == bindparam("of"))
 
 
 def insert_new(connection: Connection, rows: Sequence[Row]) -> set[str]:
@@ -47,9 +47,8 @@ def receipt_for_start(arrival: Arrival, row: Row, fence: Fence | None, meaning: 
         ending = Ending(Status.REJECTED, arrival.rejection) if arrival.rejection else POSTPONED
         outcome = Outcome(id_, round_, ending, attempts=0)
     if fence and row["status"] is Status.SENDING:
-        request = replace(arrival.request, attachments=()) if ATTACHMENTS in row else arrival.request
         claim = Claim(
-            *(id_, fence, request, mail_id(id_, content_hash), round_),
+            *(id_, fence, arrival.request, mail_id(id_, content_hash), round_),
             detached=arrival.postponed,
             started_at=row["started_at"],
             aged_from=row["aged_from"],
@@ -96,11 +95,11 @@ def meet_copies(
         receipts.append(Receipt(id_, meaning, stored["round"], outcome=outcome, own_entry=own_entry))
     if restarted:
         connection.execute(_restart(connection.dialect.name), _batch(list(restarted.values())))
-        _store_attachments(connection, [row for row in restarted.values() if ATTACHMENTS in row])
     if owing := {note.delivery_id for note in notes if note.owed_to and known[note.delivery_id]["detached"]}:
         owe = update(deliveries).where(one_of(connection.dialect.name, deliveries.c.id, owing))
         connection.execute(owe.values(owes_result=True))
     write_notes(connection, notes)
+    _store_attachments(connection, [row for row in restarted.values() if ATTACHMENTS in row])
     return receipts
 
 
@@ -109,8 +108,13 @@ def _batch(rows: Sequence[Row]) -> dict[str, object]:
 
 
 def _store_attachments(connection: Connection, rows: Sequence[Row]) -> None:
-    for row in rows:
-        connection.execute(update(deliveries).where(deliveries.c.id == row["id"]).values(attachments=row[ATTACHMENTS]))
+    """Call last in a transaction."""
+    if not rows:
+        return
+    if connection.dialect.name == "postgresql":
+        # A plan made for these very values would hold copies of them, which takes a quarter of the time.
+        connection.exec_driver_sql("SET LOCAL plan_cache_mode = force_generic_plan")
+    connection.execute(_ATTACH, [{"of": row["id"], ATTACHMENTS: row[ATTACHMENTS]} for row in rows])
 
 
 def _lock(connection: Connection, ids: set[str]) -> dict[str, Row]:

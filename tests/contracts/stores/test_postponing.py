@@ -116,12 +116,12 @@ async def test_a_failed_digest_is_replayed_whole_and_a_cancelled_leader_frees_th
     assert len(await stores.ledger.gather(heir, 9)) == 2
 
 
-async def test_attachments_are_content_and_are_fetched_apart(stores):
+async def test_attachments_are_content_and_can_be_fetched_apart(stores):
     files = (Attachment("a.pdf", "application/pdf", bytes(range(256)) * 400),)
     receipt = await stores.accept(replace(a_letter(), attachments=files), claim=True)
     other = await stores.accept(replace(a_letter(), attachments=(replace(files[0], content=b"other"),)))
 
-    assert (receipt.claim.request.attachments, other.meaning) == ((), Meaning.CONFLICT)
+    assert (receipt.claim.request.attachments, other.meaning) == (files, Meaning.CONFLICT)
     assert receipt.claim.attachment_bytes > 100_000
     assert await stores.ledger.attachments(receipt.claim) == files
 
