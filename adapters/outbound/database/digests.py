@@ -1,7 +1,8 @@
 """Gathering one person's events into one mail.
 
 Each event stays a delivery of its own. The first to be attempted leads: the others name it in `digest_of`, are due
-no more, and end as it ends. Call each function inside a transaction.
+no more, and end as it ends, unless it expires or is cancelled.
+Call each function inside a transaction.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,6 +22,7 @@ from domain.requests import Event
 
 _row = deliveries.c
 _SHARED = ("status", "reason", "detail", "ended_at", "recipient", "language", "template_revision", "channel")
+LEADER_COLUMNS = (_row.id, _row.digest_key, _row.possible_duplicate, _row.may_have_left)
 
 
 def gather(
@@ -47,10 +49,13 @@ def gather(
     return [content.variables for content in contents if isinstance(content, Event)]
 
 
-def end_with_their_digests(connection: Connection, settled: Sequence[Settlement]) -> None:
+def end_with_their_digests(connection: Connection, settled: Sequence[Settlement], now: float) -> None:
     for settlement in settled:
         claim, status = settlement.claim, settlement.verdict.status
-        if claim.digest_key and status is not Status.PENDING:
+        if claim.digest_key and status is Status.EXPIRED:
+            # Its followers may be younger.
+            disband(connection, connection.execute(select(*LEADER_COLUMNS).filter_by(id=claim.delivery_id)).all(), now)
+        elif claim.digest_key and status is not Status.PENDING:
             shared = (_row[name] for name in (*_SHARED, "possible_duplicate"))
             ending = connection.execute(select(*shared).where(_row.id == claim.delivery_id)).one()
             follow = update(deliveries).where(_unended(claim.digest_key), _row.digest_of == claim.delivery_id)
@@ -64,9 +69,9 @@ def end_with_their_digests(connection: Connection, settled: Sequence[Settlement]
             write_notes(connection, [Note(id_, ending.ended_at, what, ending.reason, ending.detail) for id_ in ids])
 
 
-def disband(connection: Connection, cancelled: Sequence[Row[*tuple[Any, ...]]], now: float) -> None:
+def disband(connection: Connection, ended: Sequence[Row[*tuple[Any, ...]]], now: float) -> None:
     """Frees their followers to gather anew, with any doubt about whether the mail has left already."""
-    for leader in cancelled:
+    for leader in ended:
         if leader.digest_key:
             followers = update(deliveries).where(_unended(leader.digest_key), _row.digest_of == leader.id)
             flag = or_(_row.possible_duplicate, literal(leader.possible_duplicate))

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, and_, case, insert, literal, select, update
 
 from adapters.outbound.database.database import Database
-from adapters.outbound.database.digests import disband, is_leaving_with_its_digest
+from adapters.outbound.database.digests import LEADER_COLUMNS, disband, is_leaving_with_its_digest
 from adapters.outbound.database.happenings import Note, write_notes
 from adapters.outbound.database.later_news import note_report
 from adapters.outbound.database.searching import DELIVERY_COLUMNS, HAS_HISTORY, IS_REPLAYABLE, count, page
@@ -93,7 +93,7 @@ class SqlHistory:
             .values(status=Status.CANCELLED.value, reason=Reason.CANCELLED.value, detail=_CANCELLED)
             .values(due_at=None, ended_at=now)
             .where(~is_leaving_with_its_digest())
-            .returning(_row.id, _row.digest_key, _row.possible_duplicate, _row.may_have_left)
+            .returning(*LEADER_COLUMNS)
         )
 
         def work(connection: Connection) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+from cryptography.exceptions import InvalidTag
 from sqlalchemy import Row
 
 from adapters.outbound.database.tables import deliveries
@@ -39,6 +40,8 @@ _decode_payload = msgspec.json.Decoder(_Payload, float_hook=WrittenNumber).decod
 _encode_for_comparison = msgspec.json.Encoder(
     order="sorted", enc_hook=lambda number: int(number) if number.is_integer() else float(number)
 ).encode
+
+_DAMAGED = Failure(Reason.INTERNAL_ERROR, "Its stored content is damaged, and cannot be decrypted.")
 
 # In a row, but too large to travel with the others.
 ATTACHMENTS = "attachments"
@@ -134,7 +137,7 @@ def mail_id(id_: str, content_hash: str) -> str:
 def claim_from(row: Row[*tuple[Any, ...]], fence: Fence, vault: Vault) -> Claim:
     id_, service, key, content_hash, sealed, *rest = row
     progress, origin = rest[: len(_PROGRESS)], rest[len(_PROGRESS) :]
-    payload = _decode_payload(vault.unseal(sealed, id_))
+    payload = _opened(sealed, id_, vault)
     request = Request(
         service, key, payload.content, origin_from(*origin), payload.original, traceparent=payload.traceparent
     )
@@ -143,8 +146,16 @@ def claim_from(row: Row[*tuple[Any, ...]], fence: Fence, vault: Vault) -> Claim:
 
 def content_from(sealed: str, id_: str, vault: Vault) -> tuple[Content, tuple[bytes, ...]]:
     """A request's content, and what is kept of its original."""
-    payload = _decode_payload(vault.unseal(sealed, id_))
+    payload = _opened(sealed, id_, vault)
     return payload.content, payload.original
+
+
+def _opened(sealed: str, id_: str, vault: Vault) -> _Payload:
+    """One damaged row fails by itself, and not the others that were read with it."""
+    try:
+        return _decode_payload(vault.unseal(sealed, id_))
+    except (InvalidTag, ValueError):
+        return _Payload(invalid=Invalid(_DAMAGED))
 
 
 def attachments_from(sealed: bytes, id_: str, vault: Vault) -> tuple[Attachment, ...]:

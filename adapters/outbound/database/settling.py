@@ -44,7 +44,7 @@ def settle(connection: Connection, settlements: Sequence[Settlement], now: float
     stood = _apply(connection, _update(connection.dialect.name), settlements, now)
     recorded = [settlement for settlement, stands in zip(settlements, stood, strict=True) if stands]
     write_notes(connection, [note for settlement in recorded if (note := _note(settlement, now))])
-    end_with_their_digests(connection, recorded)
+    end_with_their_digests(connection, recorded, now)
     add_usage(connection, *_usage(recorded, day_of(now)))
     return stood
 

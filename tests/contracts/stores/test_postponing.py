@@ -1,12 +1,15 @@
 import asyncio
 from dataclasses import replace
 
+from sqlalchemy import update
+
+from adapters.outbound.database.tables import deliveries
 from application.records import Arrival, Fence
 from domain.copies import Meaning
 from domain.deliveries import POSTPONED, Status
-from domain.failures import Reason
+from domain.failures import Failure, Reason
 from domain.mail import Attachment
-from domain.retries import PARK, SENT
+from domain.retries import PARK, SENT, Verdict
 from domain.templates import Priority
 from tests.support.ledger import FAILED, FENCE, NOW, a_letter, an_event
 
@@ -136,6 +139,17 @@ async def test_a_digest_leaves_out_stale_events_and_none_of_its_own_can_be_cance
     assert await stores.history.cancel(ids, LATER) == 0
 
 
+async def test_the_followers_of_an_expired_leader_gather_anew(stores):
+    await digesting(stores, 3)
+    [leader] = await claimed(stores, 1, service="thejob")
+    assert len(await stores.ledger.gather(leader, 9)) == 3
+
+    await stores.settle(leader, Verdict(Status.EXPIRED, Failure(Reason.EXPIRED, "Too old.")), now=LATER)
+
+    [heir] = await claimed(stores, 1, service="thejob")
+    assert len(await stores.ledger.gather(heir, 9)) == 2
+
+
 async def test_the_followers_of_a_cancelled_leader_inherit_its_doubt(stores):
     await digesting(stores, 2)
     [leader] = await claimed(stores, 1, service="thejob")
@@ -160,3 +174,13 @@ async def test_a_copy_that_joined_before_a_pause_is_still_owed_its_result(stores
     await stores.settle((await claimed(stores))[0], SENT)
 
     assert [result.origin.reply_to for result in await stores.ledger.take_owed_results(9)] == ["first", "second"]
+
+
+async def test_a_damaged_row_is_claimed_as_invalid_and_holds_up_no_other(stores):
+    damaged, _ = [await stores.accept(a_letter(key)) for key in ("damaged", "whole")]
+    await stores.database.change(update(deliveries).filter_by(id=damaged.delivery_id).values(payload="A" * 80))
+
+    contents = {claim.request.key: claim.request.content for claim in await claimed(stores)}
+
+    assert contents["whole"] == a_letter().content
+    assert "damaged" in contents["damaged"].failure.detail
