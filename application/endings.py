@@ -8,6 +8,8 @@ from application.ports import Ledger
 from application.records import Claim, Outcome, Receipt
 
 _POLL_SECONDS = 0.25
+# Beyond this many, waiting deliveries take turns to be asked about.
+_MOST_IN_A_POLL = 500
 
 
 class Endings:
@@ -17,7 +19,7 @@ class Endings:
         self._ledger = ledger
         self._watchers: dict[str, list[tuple[int, Callable[[Outcome], None]]]] = {}
         self._listeners: list[Callable[[Claim, Outcome], None]] = []
-        self._watched_at_last_poll: set[str] = set()
+        self._to_ask_about: list[str] = []
 
     def watch(self, receipt: Receipt, watcher: Callable[[Outcome], None]) -> None:
         """Calls `watcher` once, when the round that the receipt stands for is over."""
@@ -40,8 +42,8 @@ class Endings:
 
     async def _poll(self) -> None:
         # Most deliveries end here between two polls, and so are never asked about.
-        lingering = self._watched_at_last_poll & self._watchers.keys()
-        self._watched_at_last_poll = set(self._watchers)
+        lingering = self._watchers.keys() & self._to_ask_about[:_MOST_IN_A_POLL]
+        self._to_ask_about = self._to_ask_about[_MOST_IN_A_POLL:] or list(self._watchers)
         if lingering:
             for outcome in await self._ledger.outcomes(lingering):
                 self._tell_watchers(outcome)

@@ -89,7 +89,7 @@ class Settings(BaseSettings):
     secret_key: str | None = Field(None, min_length=SHORTEST_SECRET_KEY, repr=False)
 
     rabbitmq_url: Annotated[str, _url_with("amqp://", "amqps://")] | None = Field(None, repr=False)
-    rabbitmq_prefetch: int = Field(150, ge=1, le=65_535)
+    rabbitmq_prefetch: int | None = Field(None, ge=1, le=65_535)
     retry_delay_seconds: float = Field(5, ge=0, le=86_400)
 
     redis_url: Annotated[str, _url_with("redis://", "rediss://", "unix://")] | None = Field(None, repr=False)

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+from adapters.inbound.rabbitmq.subscription import USUAL_PREFETCH
 from tests.support.amqp_tap import ACKNOWLEDGED, REFUSED
 from tests.support.service import eventually
 from tests.support.stack import Stack
@@ -37,6 +38,22 @@ def test_a_producers_queue_is_used_with_its_backlog_and_its_dead_letter_queue(st
 
     assert [stack.rabbit.settled(copy) for copy in copies] == [ACKNOWLEDGED, REFUSED, ACKNOWLEDGED]
     assert eventually(lambda: stack.rabbit.declare(dead)) == 1
+
+
+@pytest.mark.parametrize("kind", ["classic", "quorum"])
+def test_mail_that_waits_for_a_retry_does_not_shut_out_the_mail_behind_it(stack, kind):
+    stack.rabbit.declare(**{"x-queue-type": kind})
+    waiting = [stack.rabbit.send(template="NotYetThere") for _ in range(2 * USUAL_PREFETCH + 1)]
+    behind = stack.rabbit.send()
+    stack.start(retry_delay_seconds=3600)
+
+    assert stack.rabbit.settled(behind) == ACKNOWLEDGED
+    assert {stack.rabbit.settlement(copy) for copy in waiting} == {None}
+
+    stack.command("deliveries", "cancel", "--status", "pending", "--yes")
+    assert {stack.rabbit.settled(copy) for copy in waiting} == {ACKNOWLEDGED}
+    stack.stop()
+    assert stack.rabbit.declare(**{"x-queue-type": kind}) == 0
 
 
 def test_a_prefetch_of_one_keeps_order_even_through_a_retry(stack):

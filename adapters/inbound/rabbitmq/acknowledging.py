@@ -1,6 +1,7 @@
 """Settling a channel's messages in as few frames as is safe."""
 
 import asyncio
+from collections.abc import Collection
 from typing import NoReturn
 
 from aiormq.abc import AbstractChannel
@@ -19,6 +20,8 @@ class Acknowledger:
         self._unsettled: dict[int, None] = {}
         self._acks: list[int] = []
         self._nacks: list[int] = []
+        self._skipped: list[int] = []
+        self.last_tag = 0
         self._has_work = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
 
@@ -26,8 +29,16 @@ class Acknowledger:
     def is_open(self) -> bool:
         return not self._channel.is_closed
 
+    @property
+    def unsettled(self) -> Collection[int]:
+        return self._unsettled.keys()
+
     def delivered(self, tag: int) -> None:
-        self._unsettled[tag] = None
+        if tag > self.last_tag + 1:
+            # aiormq drops a message that arrives just after its subscription was cancelled. An ack must not cover it.
+            self._skipped += range(self.last_tag + 1, tag)
+            self._has_work.set()
+        self._unsettled[tag], self.last_tag = None, tag
 
     def settle(self, tag: int, *, accepted: bool) -> None:
         del self._unsettled[tag]
@@ -48,11 +59,14 @@ class Acknowledger:
             self._timer.cancel()
             self._timer = None
         acks, nacks, self._acks, self._nacks = self._acks, self._nacks, [], []
+        skipped, self._skipped = self._skipped, []
         # One ack may stand for many only below the oldest message that is still being worked on.
         oldest_unsettled = next(iter(self._unsettled), None)
         unbroken = [tag for tag in acks if oldest_unsettled is None or tag < oldest_unsettled]
         beyond = [tag for tag in acks if oldest_unsettled is not None and tag > oldest_unsettled]
         # Nacks first, or the one ack would cover them.
+        for tag in skipped:
+            await self._channel.basic_nack(tag, requeue=True, wait=False)
         for tag in nacks:
             await self._channel.basic_nack(tag, requeue=False, wait=False)
         if unbroken:

@@ -17,6 +17,10 @@ class Backlog:
         self.has_room = asyncio.Event()
         self.has_room.set()
 
+    @property
+    def is_empty(self) -> bool:
+        return self._bytes == 0
+
     def add(self, size: int) -> None:
         self._bytes += size
         if self._bytes > MAX_UNRECORDED_BYTES:

@@ -16,11 +16,12 @@ from adapters.inbound.rabbitmq import lenient_frames
 from adapters.inbound.rabbitmq.acknowledging import Acknowledger
 from adapters.inbound.rabbitmq.backlog import Backlog, GatedTransports
 from adapters.inbound.rabbitmq.decoding import decode
+from adapters.inbound.rabbitmq.subscription import Subscription
 from application.endings import Endings
 from application.health import Health
 from application.intake import Intake
 from application.journal import about
-from application.outlasting import reconnecting
+from application.outlasting import cancel_all, reconnecting
 from application.ports import ResultPublisher
 from application.records import Receipt, Result
 from domain.copies import Meaning
@@ -31,7 +32,6 @@ from postbridge_sdk.send_email import QUEUE
 
 log = structlog.get_logger()
 
-_CONSUMER_TAG = "postbridge"
 _PATIENCE = 5.0
 # With the usual ten, only three messages get through in each turn of the event loop, and every group stays tiny.
 _FRAMES_AT_ONCE = 1000
@@ -51,7 +51,7 @@ class RabbitMQConsumer:
     name = "rabbitmq"
 
     def __init__(
-        self, url: str, prefetch: int, intake: Intake, endings: Endings, results: ResultPublisher, health: Health
+        self, url: str, prefetch: int | None, intake: Intake, endings: Endings, results: ResultPublisher, health: Health
     ) -> None:
         self._url = url
         self._prefetch = prefetch
@@ -60,7 +60,7 @@ class RabbitMQConsumer:
         self._results = results
         self._health = health
         self._backlog = Backlog()
-        self._channel: AbstractChannel | None = None
+        self._subscription: Subscription | None = None
         self._is_taking = True
         self._has_warned_of_transience = False
 
@@ -71,9 +71,9 @@ class RabbitMQConsumer:
 
     async def stop_taking(self) -> None:
         self._is_taking = False
-        if self._channel:
+        if self._subscription:
             with suppress(Exception):
-                await self._channel.basic_cancel(_CONSUMER_TAG, timeout=_PATIENCE)
+                await asyncio.wait_for(self._subscription.stop(), _PATIENCE)
 
     async def _consume(self) -> None:
         # What an earlier connection delivered may still be waiting for the database.
@@ -86,10 +86,9 @@ class RabbitMQConsumer:
         connection.kwargs["transport_factory"] = GatedTransports(self._backlog)
         await connection.connect(timeout=_PATIENCE)
         try:
-            self._channel = channel = await _open_queue(connection)
-            await self._consume_on(channel)
+            await self._consume_on(await _open_queue(connection))
         finally:
-            self._channel = None
+            self._subscription = None
             with suppress(Exception):
                 await asyncio.wait_for(connection.close(), _PATIENCE)
 
@@ -98,18 +97,19 @@ class RabbitMQConsumer:
         # The broker cancels a consumer whose queue is deleted, and leaves the channel open.
         channel.on_consumer_cancel_callbacks.add(lambda _frame: broken.set())
         channel.closing.add_done_callback(lambda _closing: broken.set())
-        await channel.basic_qos(prefetch_count=self._prefetch)
-        await channel.basic_consume(QUEUE, partial(self._take, acknowledger), consumer_tag=_CONSUMER_TAG)
+        take = partial(self._take, acknowledger)
+        self._subscription = Subscription(channel, self._prefetch, take, acknowledger, self._backlog)
+        await self._subscription.start()
         self._health.working(self.name)
 
-        flusher = asyncio.create_task(acknowledger.keep_flushing())
-        flusher.add_done_callback(lambda _task: broken.set())
+        chores = [asyncio.create_task(each()) for each in (acknowledger.keep_flushing, self._subscription.keep_moving)]
+        for chore in chores:
+            chore.add_done_callback(lambda _task: broken.set())
         try:
             await broken.wait()
             raise ConnectionError
         finally:
-            flusher.cancel()
-            await asyncio.gather(flusher, return_exceptions=True)
+            await cancel_all(chores, _PATIENCE)
             with suppress(Exception):
                 await acknowledger.flush()
                 await asyncio.wait_for(channel.close(), _PATIENCE)

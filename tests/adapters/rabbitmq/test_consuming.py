@@ -9,6 +9,8 @@ from dataclasses import replace
 import aio_pika
 import pytest
 
+from adapters.inbound.rabbitmq import subscription
+from adapters.inbound.rabbitmq.acknowledging import Acknowledger
 from adapters.inbound.rabbitmq.consumer import RabbitMQConsumer
 from application.endings import Endings
 from application.health import Health
@@ -52,7 +54,7 @@ class Results(list):
 
 
 @asynccontextmanager
-async def consuming(url, intake, *, prefetch=150, results=None):
+async def consuming(url, intake, *, prefetch=None, results=None):
     consumer = RabbitMQConsumer(url, prefetch, intake, Endings(None), results, Health())
     task = asyncio.create_task(consumer.run())
     try:
@@ -119,3 +121,29 @@ async def test_postponed_mail_is_acknowledged_without_a_result(rabbitmq_url):
 
     assert [result.origin.message_id for result in results] == ["m-1"]
     assert all(timing.occurred_at for _, timing in intake.seen)
+
+
+async def test_the_prefetch_widens_only_for_recorded_messages_and_only_so_far(rabbitmq_url, monkeypatch):
+    monkeypatch.setattr(subscription, "USUAL_PREFETCH", 2)
+    monkeypatch.setattr(subscription, "MOST_UNSETTLED", 5)
+    await publish(rabbitmq_url, 8)
+    intake = SlowIntake()
+
+    async with consuming(rabbitmq_url, intake):
+        await stays_at(intake, 2)
+        await intake.record_until(4)
+        await stays_at(intake, 4)
+
+
+async def test_a_message_that_never_reached_the_consumer_goes_back_and_is_not_acknowledged(rabbitmq_url):
+    await publish(rabbitmq_url, 3)
+    async with await aio_pika.connect(rabbitmq_url) as connection:
+        channel = await (await connection.channel()).get_underlay_channel()
+        first, _dropped, last = [(await channel.basic_get(QUEUE)).delivery_tag for _ in range(3)]
+        acknowledger = Acknowledger(channel)
+        for tag in (first, last):
+            acknowledger.delivered(tag)
+            acknowledger.settle(tag, accepted=True)
+        await acknowledger.flush()
+
+        assert (await channel.basic_get(QUEUE)).header.properties.message_id == "m-1"
