@@ -5,7 +5,6 @@ from datetime import datetime
 
 from pybase64 import b64decode
 
-from domain.addresses import address_problem
 from domain.failures import Failure, Reason
 from domain.mail import Attachment
 from domain.requests import Invalid, Letter, Origin, Request, Source, Timing
@@ -24,9 +23,6 @@ def decode(body: bytes, message_type: str | None, message_id: str | None, timest
         return _invalid(error, body, _legible(message_type), _legible(message_id))
     origin = Origin(Source.RABBITMQ, message_type, message_id, sent.correlation_id, sent.reply_to, sent.wrapped)
     reply_to = sent.reply_to_email and sent.reply_to_email.strip()
-    if reply_to and (problem := address_problem(reply_to)):
-        invalid = Invalid(Failure(Reason.INVALID_ADDRESS, f"ReplyToEmail {problem}."), sent.template_key)
-        return Request(sent.service_name, sent.message_id, invalid, origin, original=(body[:MAX_MESSAGE_BYTES],))
     email = sent.recipient_email.strip()
     return Request(
         sent.service_name,

@@ -8,13 +8,12 @@ import msgspec
 from sqlalchemy import Connection, and_, delete, func, select, union_all
 
 from adapters.outbound.database.database import Database
-from adapters.outbound.database.searching import IN_FLIGHT, not_sent
+from adapters.outbound.database.searching import IN_FLIGHT, OF_ANY_PRIORITY, not_sent
 from adapters.outbound.database.sql import distinct_values, insert_into, one_of
 from adapters.outbound.database.tables import ALL_SERVICES, deliveries, tallies, worker_reports
 from application.insight import HOUR, MOST_COUNTED, Backlog, FailureGroup, TallyKey, WorkerReport
 from domain.deliveries import UNSUCCESSFUL, Status
 from domain.failures import Reason
-from domain.templates import Priority
 
 _row = deliveries.c
 
@@ -60,7 +59,7 @@ class SqlInsight:
         services = select(distinct_values(_row.service, _row.due_at.is_not(None)).c.value)
         names = [name for (name,) in await self._database.rows(services) if name is not None]
         # Every leading column of the queue's index is given, so each half is read without passing over the other.
-        queued = and_(one_of(self._database.dialect, _row.service, names), _row.priority.in_(list(map(str, Priority))))
+        queued = and_(one_of(self._database.dialect, _row.service, names), OF_ANY_PRIORITY)
         due = select(_row.started_at).where(queued, _row.due_at <= now).limit(MOST_COUNTED).subquery()
         later = select(_row.due_at).where(queued, _row.due_at > now).limit(MOST_COUNTED).subquery()
         [(waiting, oldest)] = await self._database.rows(select(func.count(), func.min(due.c.started_at)))

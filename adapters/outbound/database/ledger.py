@@ -19,6 +19,7 @@ from adapters.outbound.database.rows import (
     outcome_from,
     row_for,
 )
+from adapters.outbound.database.searching import OF_ANY_PRIORITY
 from adapters.outbound.database.settling import are_plain_sendings, settle, settle_plain_sendings
 from adapters.outbound.database.sql import distinct_values, one_of
 from adapters.outbound.database.tables import deliveries
@@ -36,8 +37,6 @@ _UNPARKING_STEP = 2000
 
 _row = deliveries.c
 _is_pending = _row.due_at.is_not(None)
-# Says nothing, but lets the index go straight to a time.
-_of_any_priority = _row.priority.in_(list(map(str, Priority)))
 
 
 class SqlLedger:
@@ -72,7 +71,7 @@ class SqlLedger:
         return await self._database.read(lambda c: list(c.execute(_due_services(), {"now": now}).scalars()))
 
     async def count_due(self, service: str, now: float, most: int) -> int:
-        due = select(_row.due_at).where(_row.service == service, _of_any_priority, _row.due_at <= now).limit(most)
+        due = select(_row.due_at).where(_row.service == service, OF_ANY_PRIORITY, _row.due_at <= now).limit(most)
         [(count,)] = await self._database.rows(select(func.count()).select_from(due.subquery()))
         return int(count)
 
@@ -114,7 +113,7 @@ class SqlLedger:
 
     async def unpark(self, is_paused: Callable[[str, str | None], bool], now: float) -> int:
         waiting = distinct_values(_row.service, _is_pending)
-        is_parked = and_(_of_any_priority, _row.due_at == PARKED)
+        is_parked = and_(OF_ANY_PRIORITY, _row.due_at == PARKED)
         freed = 0
         for (service,) in await self._database.rows(select(waiting.c.value).where(waiting.c.value.is_not(None))):
             if is_paused(service, None):

@@ -15,6 +15,7 @@ from adapters.outbound.database.tables import PERIOD, deliveries, indexed_part
 from adapters.outbound.database.vault import Vault
 from application.records import DeliveryFilter
 from domain.deliveries import REPLAYABLE, REPLAYABLE_REJECTIONS, UNDER_WAY, Delivery, Status
+from domain.templates import Priority
 
 Condition = ColumnElement[bool]
 
@@ -29,6 +30,8 @@ IS_REPLAYABLE = and_(
 )
 HAS_HISTORY = _row.received_at.is_not(None)
 AT_REST, IN_FLIGHT = and_(_row.lease.is_(None), HAS_HISTORY), _row.lease.is_not(None)
+# Says nothing, but lets the queue's index go straight to a time.
+OF_ANY_PRIORITY = _row.priority.in_(list(map(str, Priority)))
 # A delivery's id, alone or within the Message-ID of its mail.
 ID = re.compile(r"<?([0-9a-f]{32})(?:\.\w+@\S+)?")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}

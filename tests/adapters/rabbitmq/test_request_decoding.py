@@ -6,6 +6,7 @@ from pamqp import decode as frames
 
 from adapters.inbound.rabbitmq import lenient_frames
 from adapters.inbound.rabbitmq.decoding import decode
+from application.arrivals import checked
 from domain import mail
 from domain.failures import Reason
 from domain.requests import Timing
@@ -38,7 +39,7 @@ def test_the_wire_lets_through_as_much_as_a_mail_may_carry():
 
 
 def test_a_bad_reply_address_rejects_the_request():
-    assert decoded(ReplyToEmail="help").content.failure.reason is Reason.INVALID_ADDRESS
+    assert checked(decoded(ReplyToEmail="help")).content.failure.reason is Reason.INVALID_ADDRESS
 
 
 @pytest.mark.parametrize(
