@@ -3,6 +3,7 @@
 import email
 import email.policy
 import json
+import re
 import sys
 import urllib.request
 from email.message import EmailMessage
@@ -69,5 +70,8 @@ class Inbox(Server):
         return body
 
     def _read_maildir(self) -> list[bytes]:
-        files = sorted(self.directory.glob("maildir/new/*"), key=lambda file: file.stat().st_mtime_ns)
+        # A name begins with the second and the microsecond. A file's own time is too coarse to tell two mails apart.
+        files = sorted(
+            self.directory.glob("maildir/new/*"), key=lambda file: list(map(int, re.findall(r"\d+", file.name)))
+        )
         return [file.read_bytes() for file in files]

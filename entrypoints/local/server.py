@@ -6,6 +6,7 @@ import signal
 import socket
 import tempfile
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -22,11 +23,27 @@ HOST = "127.0.0.1"
 # Below the range that systems use for outgoing connections, so none of those takes the port of a stopped server.
 _PORTS = range(16_000, 32_000)
 _candidate_ports = itertools.cycle(random.SystemRandom().sample(_PORTS, len(_PORTS)))
+_MOST_CLAIMS = 64
+_claims: deque[socket.socket] = deque()
 
 
 def free_port() -> int:
-    """A loopback port that nothing listens on, and that this process has not handed out lately."""
-    return next(port for port in _candidate_ports if _is_free(port))
+    """A loopback port that nothing listens on, and that no running process has been given lately."""
+    return next(port for port in _candidate_ports if _is_free(port) and _claim(port))
+
+
+def _claim(port: int) -> bool:
+    """Holds the UDP port of that number, which warns other launchers off while the server is not yet listening."""
+    claim = socket.socket(type=socket.SOCK_DGRAM)
+    try:
+        claim.bind((HOST, port))
+    except OSError:
+        claim.close()
+        return False
+    _claims.append(claim)
+    if len(_claims) > _MOST_CLAIMS:
+        _claims.popleft().close()
+    return True
 
 
 def _is_free(port: int) -> bool:

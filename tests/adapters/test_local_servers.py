@@ -18,7 +18,15 @@ import redis
 
 from entrypoints.local import programs
 from entrypoints.local.processes import Process, wait_until
-from entrypoints.local.servers import Inbox, LaunchError, PostgreSQL, RabbitMQ, Redis, running
+from entrypoints.local.servers import Inbox, LaunchError, PostgreSQL, RabbitMQ, Redis, free_port, running
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _installed():
+    """A first download takes as long as the network likes, so it is no part of any test's time."""
+    for program in (programs.RABBITMQ, programs.REDIS, programs.POSTGRESQL, programs.MAILPIT):
+        with suppress(LaunchError):  # The test that needs it says so.
+            programs.locate(program)
 
 
 def descendants(pid=None):
@@ -50,7 +58,7 @@ async def test_a_whole_stack_stays_on_loopback_keeps_its_data_between_starts_and
         addresses = listeners(descendants() - before)
         assert {server.port for server in servers} < {address.port for address in addresses}
         assert all(ip_address(address.ip).is_loopback for address in addresses)
-        async with httpx.AsyncClient(auth=("guest", "guest"), trust_env=False) as client:
+        async with httpx.AsyncClient(auth=("guest", "guest"), trust_env=False, timeout=60) as client:
             assert (await client.get(f"{broker.management_url}/api/whoami")).json()["name"] == "guest"
 
         async with await aio_pika.connect(broker.url) as connection:
@@ -123,6 +131,12 @@ def test_the_inbox_returns_its_mail_oldest_first(source):
         received = [(message["Subject"], message.get_content().strip()) for message in inbox.messages()]
 
     assert received == [("Första", "Hej, Zoë"), ("Andra", "Hej, Zoë")]
+
+
+def test_a_port_that_one_process_was_given_goes_to_no_other_before_it_is_used():
+    taken, spare = free_port(), 0
+    script = f"import entrypoints.local.server as s; s._candidate_ports = [{taken}, {spare}]; print(s.free_port())"
+    assert int(subprocess.check_output([sys.executable, "-c", script])) == spare
 
 
 def test_a_port_in_use_is_named_and_the_other_servers_are_closed():
