@@ -146,13 +146,15 @@ def _variables(template: Template, smoke: Smoke) -> dict[str, str]:
 
 
 async def _require_worker(app: App, broker: str) -> None:
-    deadline = time.monotonic() + _REPORT_SECONDS
+    began = time.monotonic()
     while True:
         workers = await app.desk.insight.workers(time.time() - REPORT_LIFETIME)
         problems = [worker.parts[broker] for worker in workers if broker in worker.parts]
         if None in problems:
             return
-        if time.monotonic() > deadline:
+        # Its first report comes before it has connected, and the next a while later.
+        patience = REPORT_LIFETIME if "starting" in problems else _REPORT_SECONDS
+        if time.monotonic() - began > patience:
             why = problems[0] if problems else f"start `postbridge serve` with POSTBRIDGE_{broker.upper()}_URL set"
             raise UsageError(f"No worker on this database is consuming from {broker}, so nothing was sent: {why}")
         await asyncio.sleep(0.2)

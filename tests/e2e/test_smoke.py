@@ -1,12 +1,16 @@
+import time
+
 import pytest
 
+from application.insight import WorkerReport
 from tests.support.stack import Stack
 
 HELLO = ("smoke", "--to", "me@example.com", "--service", "Shop", "--template", "Hello")
 
 
 @pytest.fixture
-def stack(tmp_path, rabbitmq, redis_server):
+def stack(tmp_path, rabbitmq, redis_server, monkeypatch):
+    monkeypatch.setattr("application.reporting._REPORT_SECONDS", 0.1)
     with Stack(tmp_path, rabbitmq=rabbitmq, redis=redis_server) as stack:
         yield stack
 
@@ -45,9 +49,21 @@ def test_a_mail_that_does_not_go_is_explained(stack):
         (("--to", "me"), "The address in --to has no @"),
     ],
 )
-def test_nothing_is_published_that_could_not_be_sent(stack, options, answer):
+def test_nothing_is_published_that_could_not_be_sent(stack, options, answer, monkeypatch):
+    monkeypatch.setattr("entrypoints.smoke._REPORT_SECONDS", 0)
     assert answer in stack.command(*HELLO, *options, exit_code=1).stderr
     assert stack.rabbit.declare() == 0
+
+
+def test_a_worker_that_is_still_connecting_is_waited_for(stack, monkeypatch):
+    states = iter(["starting", "starting", "RabbitMQ refused the login"])
+
+    async def workers(_insight, _since):
+        return [WorkerReport("a", time.time(), {"rabbitmq": next(states)}, ())]
+
+    monkeypatch.setattr(type(stack.operator.desk.insight), "workers", workers)
+    monkeypatch.setattr("entrypoints.smoke._REPORT_SECONDS", 0)
+    assert "refused the login" in stack.command(*HELLO, exit_code=1).stderr
 
 
 def test_without_a_broker_it_names_the_settings(tmp_path):
