@@ -140,7 +140,8 @@ def _parsed(source: Source) -> tuple[nodes.Template, bool] | list[TemplateProble
     problems = [source.problem(message, line) for line, message in foreign_syntax(text)]
     try:
         tokens = (token for token in environment.lex(text) if token[1] != "whitespace")
-        if next(islice(tokens, MAX_TEMPLATE_TOKENS, None), None):
+        # Counting reads the source a second time, and a short one cannot have too many.
+        if len(text) > MAX_TEMPLATE_TOKENS and next(islice(tokens, MAX_TEMPLATE_TOKENS, None), None):
             message = f"more than the limit of {MAX_TEMPLATE_TOKENS:,} Jinja2 words and signs: use a loop for repeats"
             return [source.problem(message)]
         tree = environment.parse(text)
