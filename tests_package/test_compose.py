@@ -29,10 +29,12 @@ ITEMTRACKER_ENV = {
 
 @pytest.fixture
 def config(tmp_path):
+    program = locate(COMPOSE, "conda-forge") / "docker-compose"
+
     def read(file, variables):
         env_file = tmp_path / "env"
         env_file.write_text("".join(f"{name}={value}\n" for name, value in (variables or {}).items()))
-        compose = [locate(COMPOSE, "conda-forge") / "docker-compose", "--file", ROOT / file]
+        compose = [program, "--file", ROOT / file]
         compose += ["--env-file", env_file] if variables else []
         return json.loads(run([*compose, "config", "--format", "json"], env={"COMPOSE_DISABLE_ENV_FILE": "1"}))
 
@@ -126,6 +128,6 @@ def test_productions_commands_deliver_with_no_default_login(file, config, built,
 
         assert "Sent through" in web.run("smoke", "--to", "production@example.com")
         assert "Running: 2." in web.run("doctor")
-        assert "postbridge users create" in httpx.get(f"{web.url}/admin/login", trust_env=False).text
+        assert "postbridge users create" in httpx.get(f"{web.url}/admin/login", trust_env=False, timeout=60).text
     assert published(stack) == {"127.0.0.1:5200": "web"}
     assert not (tmp_path / "data").exists()

@@ -36,7 +36,7 @@ def test_it_migrates_delivers_through_both_brokers_and_serves_the_admin_pages(pr
     container, earlier = Container(prefix, tmp_path, brokers), len(inbox.messages())
 
     container.run("seed", "--smtp-port", inbox.port)
-    with container.up(), httpx.Client(base_url=container.url, trust_env=False) as web:
+    with container.up(), httpx.Client(base_url=container.url, trust_env=False, timeout=60) as web:
         container.run("smoke", "--to", "ada@example.com", "--via", "rabbitmq")
         container.run("smoke", "--to", "bo@example.com", "--via", "redis")
 

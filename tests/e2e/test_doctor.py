@@ -32,6 +32,7 @@ def findings(settings, *, exit_code):
     return "\n".join("{level} {part}: {what} {fix}".format(**each) for each in troubles)
 
 
+@pytest.mark.usefixtures("redis_server")  # Installs Redis, outside the time of the test.
 def test_a_sound_deployment_has_no_finding(tmp_path, rabbitmq, postgres_url):
     with (
         Redis(persistence=True) as redis,
@@ -139,6 +140,7 @@ def test_it_finds_what_the_catalog_and_its_channels_lack(tmp_path):
     assert "ca_file" in untrusted
 
 
+@pytest.mark.usefixtures("redis_server")
 def test_it_warns_of_what_a_first_worker_would_meet_in_the_brokers(tmp_path, rabbitmq):
     with Redis() as redis, Stack(tmp_path, rabbitmq=rabbitmq, redis=redis) as stack:
         stack.rabbit.declare()

@@ -13,7 +13,10 @@ def hooked(name, server):
     return Service(name, webhook_url=server.url, webhook_secret=SECRET)
 
 
-def test_a_signed_call_is_retried_across_a_restart_and_a_bounce_follows_it(tmp_path, redis_server):
+def test_a_signed_call_is_retried_across_a_restart_and_a_bounce_follows_it(tmp_path, redis_server, monkeypatch):
+    # The stop may come in the middle of a retry, which is then held for as long as a call can last.
+    monkeypatch.setattr("application.webhooks._HOLD_SECONDS", 1)
+    monkeypatch.setattr("application.webhooks._POLL_SECONDS", 0.05)
     with WebhookServer(503) as server, Stack(tmp_path, redis=redis_server) as stack:
         stack.apply(hooked("Shop", server))
         stack.start(retry_delay_seconds=1)

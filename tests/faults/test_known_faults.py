@@ -93,6 +93,7 @@ def test_mail_that_a_killed_worker_held_is_freed_without_repair(stack, tmp_path)
     assert stack.sink.recipients == [ADA]
 
 
+@pytest.mark.usefixtures("redis_server")  # Installs Redis, outside the time of the test.
 @pytest.mark.parametrize("keeps_its_data", [True, False])
 def test_the_service_hears_redis_again_after_a_restart(tmp_path, keeps_its_data):
     with Redis() as server, Stack(tmp_path, redis=server) as stack:
@@ -132,6 +133,7 @@ def test_stale_and_worn_out_connections_cost_no_attempt(stack):
     first, *later = users = add_people(stack, 13)
     stack.start().redis.deliver(to=first)
     eventually(lambda: not stack.sink.open_connections)
+    stack.sink.idle_timeout = None  # Or a busy machine would be hung up on in the middle of a mail.
 
     settle_all(stack.redis, [stack.redis.send(to=user) for user in later])
 

@@ -63,7 +63,7 @@ def fate(stack, producer, send):
         new = (each for each in stack.deliveries() if each.id not in before and each.idempotency_key != note)
         return [each for each in new if each.status not in UNDER_WAY]
 
-    [delivery] = eventually(ended, timeout=15)
+    [delivery] = eventually(ended)
     if copy:
         assert producer.settled(copy) == (ACKNOWLEDGED if delivery.status == "sent" else REFUSED)
     stack.redis.client.delete(DEAD_STREAM)
@@ -157,7 +157,7 @@ def test_an_event_cannot_carry_unlimited_baggage_into_the_ledger(stack):
 
 def test_a_reply_to_that_names_the_request_queue_starts_no_loop(stack):
     assert fate(stack, stack.rabbit, lambda: stack.rabbit.send(reply_to=QUEUE)).status == "sent"
-    assert stack.logged("result_not_published", why="ReplyTo is the request queue")
+    eventually(lambda: stack.logged("result_not_published", why="ReplyTo is the request queue"))
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_mail_fails_over_when_every_connection_stalls_after_the_dot(stack):
     stack.start(smtp_timeout_seconds=0.3)
     copies = send_notes(stack, "abcdefgh")
 
-    eventually(lambda: len(backup.mails) + held.hits == 8, timeout=15)
+    eventually(lambda: len(backup.mails) + held.hits == 8)
     assert held.hits <= 2
 
     held.release()

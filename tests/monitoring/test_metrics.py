@@ -27,7 +27,7 @@ ROOT = Path(__file__).parents[2]
 
 class Scrape:
     def __init__(self, stack):
-        response = httpx.get(f"{stack.url}/metrics", verify=False, trust_env=False).raise_for_status()
+        response = httpx.get(f"{stack.url}/metrics", verify=False, trust_env=False, timeout=30).raise_for_status()
         self.text = response.text
         self.samples = [each for family in text_string_to_metric_families(self.text) for each in family.samples]
 

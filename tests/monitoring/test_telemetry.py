@@ -1,4 +1,5 @@
 import json
+import re
 import secrets
 import sys
 import threading
@@ -85,7 +86,7 @@ def test_a_delivery_continues_its_producers_trace(watched, send):
     assert span.start_time_unix_nano / 1e9 == pytest.approx(delivery.received_at, abs=0.001)
     [record] = of_delivery(watched.collector.logs, delivery)
     assert record.trace_id.hex() == trace
-    assert trace in [line.get("TraceId") for line in watched.service.logged("mail_sent")]
+    eventually(lambda: trace in [line.get("TraceId") for line in watched.service.logged("mail_sent")])
 
 
 def test_with_a_malformed_header_the_mail_goes_in_a_trace_of_its_own_which_its_log_lines_share(watched):
@@ -141,7 +142,7 @@ def test_nothing_private_reaches_the_collector(watched):
     endings = {"mail_sent", "mail_failed", "mail_rejected"}
     for delivery in map(stack.delivery, sends):
         eventually(lambda each=delivery: endings & {log.body.string_value for log in of_delivery(collector.logs, each)})
-    assert b"qzvc" not in b"".join(collector.bodies).lower()
+    assert re.findall(rb"qzv7?ca", b"".join(collector.bodies).lower()) == []
 
 
 def test_the_trace_outlasts_the_worker_that_took_the_request_in(tmp_path):

@@ -1,7 +1,6 @@
 import asyncio
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import replace
-from urllib.parse import urlsplit
 from uuid import uuid4
 
 import aio_pika
@@ -11,6 +10,7 @@ from aio_pika.exceptions import DeliveryError
 from postbridge_sdk import WireError
 from postbridge_sdk.rabbitmq import AsyncEmailClient, EmailClient
 from postbridge_sdk.send_email import QUEUE, SendEmailRequest, parse_request
+from tests.faults.cable import Cable
 
 REQUEST = SendEmailRequest(
     message_id="m-1",
@@ -38,24 +38,9 @@ async def replies(channel):
 
 
 @pytest.fixture
-async def cable(rabbitmq_url):
-    """A URL that leads to the broker, and a function that cuts every connection made through it."""
-    broker, ends = urlsplit(rabbitmq_url), []
-
-    async def pump(source, sink):
-        with suppress(OSError):
-            while data := await source.read(65536):
-                sink.write(data)
-        sink.close()
-
-    async def relay(reader, writer):
-        broker_reader, broker_writer = await asyncio.open_connection(broker.hostname, broker.port)
-        ends.append(writer)
-        await asyncio.gather(pump(reader, broker_writer), pump(broker_reader, writer))
-
-    async with await asyncio.start_server(relay, "127.0.0.1", 0) as server:
-        url = rabbitmq_url.replace(f":{broker.port}", f":{server.sockets[0].getsockname()[1]}")
-        yield url, lambda: [end.transport.abort() for end in ends]
+def cable(rabbitmq_url):
+    with Cable(rabbitmq_url) as cable:
+        yield cable
 
 
 @pytest.mark.parametrize(("correlation_id", "in_property"), [("c-17", "c-17"), ("c" * 256, None)])
@@ -124,17 +109,17 @@ async def test_a_message_that_is_no_result_is_left_in_its_queue(client, channel)
 
 
 async def test_a_lost_connection_is_raised_and_the_next_call_reconnects(cable, responder, replies):
-    url, cut = cable
-    async with AsyncEmailClient(url) as client:
+    async with AsyncEmailClient(cable.url) as client:
         await client.publish(replace(REQUEST, reply_to=replies))
         results = client.results(replies)
         await anext(results)
         waiting = asyncio.ensure_future(anext(results))
         assert not (await asyncio.wait([waiting], timeout=0.05))[0]
-        cut()
+        cable.cut()
 
         with pytest.raises(ConnectionError):
             await waiting
+        cable.mend()
         assert (await client.send(REQUEST)).success
 
 

@@ -15,7 +15,8 @@ ONE_CLICK = {"List-Unsubscribe": "One-Click"}
 
 @pytest.fixture(scope="module")
 def browser():
-    with httpx.Client(trust_env=False, timeout=30) as client:
+    # Client and server both drop a connection after five idle seconds, and a request could meet the closing.
+    with httpx.Client(trust_env=False, timeout=30, limits=httpx.Limits(max_keepalive_connections=0)) as client:
         yield client
 
 
