@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Collection
+from functools import partial
 
 from application.block_list import BlockList, Subscription
+from application.group_commit import GroupCommit
 from application.outlasting import until_stored
 from domain.catalog import Service
 from domain.consent import Category
@@ -21,6 +23,7 @@ class Gatekeeper:
         self._block_list = block_list
         self._links = public_url and f"{public_url.rstrip('/')}{UNSUBSCRIBE_PATH}/"
         self._allowed = allowed
+        self._dead_addresses = GroupCommit(self._suppress)
 
     def require_allowed(self, service: Service, email: str) -> None:
         require_allowed(email, self._allowed)
@@ -47,4 +50,10 @@ class Gatekeeper:
         """Suppresses an address that the relay says does not exist."""
         if failure.reason is Reason.RECIPIENT_REFUSED and says_address_is_dead(failure.detail):
             dead = Suppression(email, Cause.DEAD_ADDRESS, time.time(), failure.detail)
-            await until_stored(lambda: self._block_list.suppress(service, [dead]))
+            await self._dead_addresses.submit((service, dead))
+
+    async def _suppress(self, group: list[tuple[str, Suppression]]) -> list[None]:
+        for service in {service for service, _ in group}:
+            own = [dead for of, dead in group if of == service]
+            await until_stored(partial(self._block_list.suppress, service, own))
+        return [None] * len(group)
