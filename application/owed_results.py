@@ -1,5 +1,6 @@
 """Results for deliveries whose broker message is long gone, such as replays."""
 
+import asyncio
 from typing import NoReturn
 
 from application.health import Health
@@ -18,4 +19,12 @@ async def keep_publishing_owed_results(ledger: Ledger, publisher: ResultPublishe
             for result in await ledger.take_owed_results(room):
                 publisher.publish(result)
 
-    await every(_POLL_SECONDS, publish_owed_results)
+    async def finish_even_at_a_stop() -> None:
+        # Results that are taken from the ledger exist only here, until the publisher has them.
+        publishing = asyncio.create_task(publish_owed_results())
+        try:
+            await asyncio.shield(publishing)
+        finally:
+            await asyncio.gather(publishing, return_exceptions=True)
+
+    await every(_POLL_SECONDS, finish_even_at_a_stop)
