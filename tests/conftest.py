@@ -1,11 +1,13 @@
 """Real servers for every test that asks for one. Each xdist worker starts its own, when first needed."""
 
 import asyncio
+import time
 
 import aio_pika
 import pytest
 import redis
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from entrypoints.local.servers import PostgreSQL, RabbitMQ, Redis
 
@@ -13,6 +15,19 @@ settings.register_profile(
     "postbridge", derandomize=True, max_examples=100, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("postbridge")
+# Hypothesis also draws on the constants of whichever modules are loaded, which differ with the tests that a worker
+# has run before. It has no setting for that.
+assert callable(providers._get_local_constants)
+providers._get_local_constants = lambda: providers._local_constants
+
+_DAY_SECONDS = 86_400
+
+
+@pytest.fixture(autouse=True)
+def _within_one_day():
+    """Usage and quotas start anew at midnight UTC."""
+    if (left := _DAY_SECONDS - time.time() % _DAY_SECONDS) < 30:
+        time.sleep(left)
 
 
 @pytest.fixture(scope="session")

@@ -254,7 +254,7 @@ def test_a_catalog_edit_reaches_a_running_service_and_each_delivery_records_its_
     edited = replace(stack.operator.catalog.current.template("Shop", template, ["en"]), subject="After")
 
     stack.call(stack.operator.editor.apply, [edited], "tests")
-    eventually(lambda: stack.app.catalog.version == stack.operator.catalog.version, timeout=2)
+    eventually(lambda: stack.app.catalog.version == stack.operator.catalog.version)
     broker.deliver(later, template=template)
 
     assert [mail.message["Subject"] for mail in stack.sink.mails] == ["Before", "After"]

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import trustme
 
+from entrypoints.local.servers import free_port
 from tests.support.smtp_conversation import Conversation, HangUpError
 
 STAGES = ("greeting", "ehlo", "starttls", "auth", "mail", "rcpt", "data", "body", "end", "rset")
@@ -106,7 +107,7 @@ class SmtpSink:
         self.max_connections = max_connections
         self.idle_timeout = idle_timeout
         self.bytes_per_second = None
-        self.port = 0
+        self.port = free_port()
         self.mails = []
         self.commands = []
         self.connections = 0
@@ -187,7 +188,6 @@ class SmtpSink:
     async def _listen(self):
         context = self.tls_context if self.tls == "tls" else None
         self._server = await asyncio.start_server(self._accept, self.host, self.port, ssl=context)
-        self.port = self._server.sockets[0].getsockname()[1]
 
     async def _shut_down(self):
         # Accept no more, but let the connections that are half set up finish, so that they are cut too.
