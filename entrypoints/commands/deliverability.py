@@ -1,6 +1,5 @@
 """Bounces and the suppression list."""
 
-import json
 import time
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -8,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from domain.addresses import address_problem
-from domain.reports import Report
 from domain.suppression import Cause, Suppression
 from entrypoints.commands.running import ACTOR, with_app
 from entrypoints.errors import UsageError
 
 if TYPE_CHECKING:
+    from domain.reports import Report
     from entrypoints.container import App
 
 bounce_commands = typer.Typer(help="Take in bounces and complaints.", no_args_is_help=True)
@@ -38,6 +36,8 @@ def _checked_service(name: str) -> str:
 
 
 def _checked_address(address: str) -> str:
+    from domain.addresses import address_problem
+
     if problem := address_problem(address):
         raise typer.BadParameter(f"it {problem}")
     return address
@@ -174,7 +174,7 @@ def export(
     with_app(work)
 
 
-def _reports_in(path: Path) -> list[Report]:
+def _reports_in(path: Path) -> list["Report"]:
     from adapters.inbound.files.errors import unreadable
     from adapters.inbound.reports.errors import UnreadableReportError
     from adapters.inbound.reports.files import read_any
@@ -197,6 +197,8 @@ async def _in_force(app: "App", service: str) -> AsyncIterator[Suppression]:
 
 
 def _print(row: dict[str, str | None], as_json: bool) -> None:
+    import json
+
     typer.echo(json.dumps(row) if as_json else "  ".join(value or "-" for value in row.values()))
 
 

@@ -1,6 +1,5 @@
 """Erasing a person, showing what is held on them, and changing the secret key."""
 
-import secrets
 import sys
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
@@ -85,6 +84,8 @@ def rotate_key(
     stdin: Annotated[bool, typer.Option("--stdin", help="Read the new key from standard input.")] = False,
 ) -> None:
     """Change the secret key. With SQLite's key file, a new one is made unless you give one."""
+    import secrets
+
     from adapters.outbound.database.vault import WrongSecretKeyError
     from entrypoints.settings import SHORTEST_SECRET_KEY
 
