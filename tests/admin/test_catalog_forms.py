@@ -225,7 +225,7 @@ def test_a_form_has_every_field_and_guards_every_secret(kind):
     hidden = {each.name for each in kind.fields if each.is_secret}
 
     assert {each.name for each in kind.fields} == wanted
-    assert hidden == {each.name for each in kind.secrets} == set(secret_fields(type(kind.blank)))
+    assert hidden == set(secret_fields(type(kind.blank)))
 
 
 @pytest.mark.parametrize("section", SECTIONS)
@@ -261,6 +261,7 @@ def test_a_dkim_key_keeps_its_lines_is_never_shown_and_goes_with_its_selector(st
     admin.edit(page_of(channel), dkim_selector="s2")
 
     assert "is not a number" in words(refused)
+    assert "Private key : must be typed again, since Port changed" in words(admin.edit(page_of(channel), port="1"))
     assert saved(stack, channel) == replace(channel, dkim_selector="s2", dkim_private_key=key, rate_per_second=0.5)
     for page in (refused, admin.get(page_of(channel)), admin.get(page_of(channel, "history", revision=2))):
         assert key.splitlines()[1] not in page.text
@@ -273,7 +274,7 @@ def test_oauth_secrets_replace_the_password_and_follow_no_new_token_url_or_relay
     oauth = {"oauth_token_url": url, "oauth_client_id": "id", "oauth_client_secret": "a", "oauth_refresh_token": "b"}
     admin.edit(page_of(channel), **oauth)
 
-    for change in ({"oauth_token_url": f"{url}2"}, {"host": "localhost"}):
+    for change in ({"oauth_token_url": f"{url}2"}, {"oauth_scope": "all"}, {"host": "localhost"}):
         refusal = words(admin.edit(page_of(channel), **change))
         assert "Client secret : must be typed again" in refusal
         assert "Refresh token : must be typed again" in refusal

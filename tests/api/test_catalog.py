@@ -149,9 +149,14 @@ def test_oauth_and_dkim_secrets_are_write_only_and_follow_no_channel_elsewhere(s
     shown = shop.save("/channels/main", **channel, priority=2).json()
 
     assert [(name in shown, shown[f"has_{name}"]) for name in secrets] == [(False, True)] * 3
-    for move in ({"oauth_token_url": "https://127.0.0.1:1/b"}, {"oauth_scope": "all"}, {"host": "localhost"}):
+    oauth = ["oauth_client_secret", "oauth_refresh_token"]
+    for move, refused in (
+        ({"oauth_token_url": "https://127.0.0.1:1/b"}, oauth),
+        ({"oauth_scope": "all"}, oauth),
+        ({"host": "localhost"}, list(secrets)),
+    ):
         errors = shop.manager.put("/channels/main", json=channel | move).json()["errors"]
-        assert [each.partition(": give it again")[0] for each in errors] == list(secrets)
+        assert [each.partition(": give it again")[0] for each in errors] == refused
 
 
 def test_a_layout_in_use_is_rendered_and_cannot_be_removed(shop):

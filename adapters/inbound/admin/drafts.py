@@ -6,9 +6,10 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from adapters.inbound.admin.fields import Problem, read_changes
-from adapters.inbound.admin.kinds import Kind, Secret
+from adapters.inbound.admin.kinds import Kind
 from adapters.inbound.admin.visit import Visit
 from domain.catalog import Catalog, Entry, Identity, Service
+from domain.secret_rules import has_use, redirecting_fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,7 @@ def draft(visit: Visit, kind: Kind, existing: Entry | None) -> tuple[Entry, list
     changes, problems = read_changes(editable, visit.form, base)
     entry = replace(base, **changes)
     for secret in kind.secrets:
-        entry, unsafe = _with_secret(visit, secret, base, entry, is_typed=changes.get(secret.name) is not None)
+        entry, unsafe = _with_secret(visit, kind, secret, base, entry, is_typed=changes.get(secret) is not None)
         problems += unsafe
     named = {problem.field for problem in problems}
     found = map(Problem.parse, visit.desk.editor.problems(entry))
@@ -58,19 +59,20 @@ def draft(visit: Visit, kind: Kind, existing: Entry | None) -> tuple[Entry, list
 
 
 def _with_secret(
-    visit: Visit, secret: Secret, base: Entry, entry: Entry, *, is_typed: bool
+    visit: Visit, kind: Kind, secret: str, base: Entry, entry: Entry, *, is_typed: bool
 ) -> tuple[Entry, list[Problem]]:
-    kept, problems = getattr(base, secret.name), []
+    kept, problems = getattr(base, secret), []
     value: object
     if is_typed:
-        value = getattr(entry, secret.name)
-    elif not kept or visit.typed(f"forget_{secret.name}") or secret.destination(entry) is None:
+        value = getattr(entry, secret)
+    elif not kept or visit.typed(f"forget_{secret}") or not has_use(secret, entry):
         value = None
-    elif secret.destination(entry) == secret.destination(base):
-        value = kept
+    elif moved := redirecting_fields(secret, base, entry):
+        value = None
+        labels = " and ".join(field.label for field in kind.fields if field.name in moved)
+        problems = [Problem(secret, f"must be typed again, since {labels} changed")]
     else:
-        value = None
-        problems = [Problem(secret.name, f"must be typed again, since {secret.destination_in_words} changed")]
+        value = kept
     # Another secret no longer comes from the variable that an export would name.
-    changes: dict[str, Any] = {secret.name: value} | ({} if value == kept else {f"{secret.name}_env": None})
+    changes: dict[str, Any] = {secret: value} | ({} if value == kept else {f"{secret}_env": None})
     return replace(entry, **changes), problems

@@ -173,7 +173,7 @@ def _form(
     problems: Sequence[Problem] = (),
     conflict: object = None,
 ) -> Response:
-    typed = [secret.name for secret in kind.secrets if visit.typed(secret.name)]
+    typed = [secret for secret in kind.secrets if visit.typed(secret)]
     problems = [*problems, *(Problem(name, "is never sent back to the page; type it again") for name in typed)]
     usual = texts_of(kind.fields, kind.blank)
     notable = {name for name in usual if texts.get(name, "") != usual[name]} | {each.field for each in problems}

@@ -1,26 +1,13 @@
 """The form of each kind of catalog entry. A further field is one line here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import urlsplit
 
 from adapters.inbound.admin.fields import Field
-from domain.catalog import Entry, Route, Service
+from domain.catalog import Entry, Route, Service, secret_fields
 from domain.channels import Channel, Tls
 from domain.consent import Category
 from domain.templates import Layout, OnUncertain, Priority, Template
-
-
-@dataclass(frozen=True, slots=True)
-class Secret:
-    """It is never shown, and never goes to a place that it was not typed for."""
-
-    name: str
-    # Where an entry sends it, or None if the entry has no use for one.
-    destination: Callable[[Any], object]
-    # As in "since … changed".
-    destination_in_words: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +19,6 @@ class Kind:
     sections: Mapping[str, tuple[Field, ...]]
     # Sections that most entries do without. They stay shut until something in them is set.
     extras: Mapping[str, tuple[Field, ...]]
-    secrets: tuple[Secret, ...] = ()
     page: str = "entry"
 
     @property
@@ -43,31 +29,14 @@ class Kind:
     def fields(self) -> list[Field]:
         return [field for section in (*self.sections.values(), *self.extras.values()) for field in section]
 
-
-def _relay(channel: Channel) -> object:
-    return (channel.host, channel.port, channel.tls, channel.username)
-
-
-def _login(channel: Channel) -> object:
-    return _relay(channel) if channel.username and not channel.oauth_token_url else None
-
-
-def _token_login(channel: Channel) -> object:
-    """The secrets go to the token URL, and the token that they earn goes to the relay."""
-    return (channel.oauth_token_url, _relay(channel)) if channel.oauth_token_url else None
-
-
-def _origin(service: Service) -> object:
-    try:
-        return urlsplit(service.directory_url)[:2] if service.directory_url else None
-    except ValueError:
-        return service.directory_url
+    @property
+    def secrets(self) -> list[str]:
+        return secret_fields(type(self.blank))
 
 
 _SERVICE = Field("service", "Service", hint="Naming a new one creates it.")
 _CATEGORY = Field("category", "Category", "choice", "Decides the footer and the consent rule.", choices=Category)
 _TOPIC = Field("topic", "Topic", hint="What a person can opt out of.", optional=True)
-_TOKEN_LOGIN = "the token URL, host, port, TLS mode or username"
 
 SERVICES = Kind(
     "service",
@@ -95,11 +64,6 @@ SERVICES = Kind(
             Field("directory_token", "Directory token", "secret", optional=True),
         ),
     },
-    (
-        Secret("directory_token", _origin, "the directory's scheme, host or port"),
-        # A signing key is sent nowhere, so it stays for as long as it has a use.
-        Secret("webhook_secret", lambda service: bool(service.webhook_url) or None),
-    ),
 )
 CHANNELS = Kind(
     "channel",
@@ -148,12 +112,6 @@ CHANNELS = Kind(
             Field("ca_file", "CA file", hint="The path of a PEM file on each worker.", optional=True),
         ),
     },
-    (
-        Secret("password", _login, "the host, port, TLS mode or username"),
-        Secret("oauth_client_secret", _token_login, _TOKEN_LOGIN),
-        Secret("oauth_refresh_token", _token_login, _TOKEN_LOGIN),
-        Secret("dkim_private_key", lambda channel: bool(channel.dkim_selector or channel.dkim_domain) or None),
-    ),
     page="channel",
 )
 TEMPLATES = Kind(

@@ -6,7 +6,6 @@ nor taken, and outlives every edit. One that takes no part in equality is the st
 """
 
 import re
-from collections.abc import Callable
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -17,6 +16,7 @@ from adapters.inbound.http_api.models import Closed, model, shown_fields, writte
 from adapters.inbound.http_api.problems import invalid
 from domain.catalog import Entry, Identity, Route, Service, secret_fields
 from domain.channels import Channel
+from domain.secret_rules import redirecting_fields
 from domain.templates import Layout, Template
 
 _ADMINS_OWN = re.compile(r"webhook_.*|.*_env|.*_file")
@@ -25,15 +25,12 @@ _ECHOED = "Taken so that what was read can be written back. It changes nothing."
 
 
 class Resource:
-    """`names` are the fields that identify an entry. `destination` is whatever decides who is given its secrets."""
+    """`names` are the fields that identify an entry."""
 
-    def __init__(
-        self, kind: type[Entry], names: tuple[str, ...], destination: Callable[[Any], dict[str, object]] = lambda _: {}
-    ) -> None:
+    def __init__(self, kind: type[Entry], names: tuple[str, ...]) -> None:
         self.kind = kind
         self.noun = kind.__name__.lower()
         self.names = names
-        self._destination = destination
         self._admins_own = [field.name for field in fields(kind) if _ADMINS_OWN.fullmatch(field.name)]
         self._secrets = [name for name in secret_fields(kind) if name not in self._admins_own]
         shown = shown_fields(kind, without=[*self._secrets, *self._admins_own])
@@ -64,27 +61,18 @@ class Resource:
         values = {name: getattr(stored, name) for name in carried if stored}
         values |= {name: value for name, value in given.items() if name not in self._echoed}
         entry = self.kind(**values, **names)  # type: ignore[arg-type]
-        if kept:
-            before, after = self._destination(stored), self._destination(entry)
-            if moved := " and ".join(name for name in before if before[name] != after[name]):
-                raise invalid(
-                    f"{secret}: give it again, or null to remove it, since {moved} changed" for secret in kept
-                )
+        moves = {secret: " and ".join(redirecting_fields(secret, stored, entry)) for secret in kept if stored}
+        if any(moves.values()):
+            raise invalid(
+                f"{secret}: give it again, or null to remove it, since {moved} changed"
+                for secret, moved in moves.items()
+                if moved
+            )
         return entry
 
 
-def _relay(channel: Channel) -> dict[str, object]:
-    """The relay is given the password, the OAuth token and what the DKIM key has signed."""
-    names = ("host", "port", "tls", "username", "oauth_token_url", "oauth_client_id", "oauth_scope")
-    return {name: getattr(channel, name) for name in names}
-
-
-def _directory(service: Service) -> dict[str, object]:
-    return {"the origin of directory_url": re.findall(r"^[^/]*//[^/?#]*", service.directory_url or "")}
-
-
-SERVICE = Resource(Service, ("name",), _directory)
-CHANNELS = Resource(Channel, ("service", "name"), _relay)
+SERVICE = Resource(Service, ("name",))
+CHANNELS = Resource(Channel, ("service", "name"))
 TEMPLATES = Resource(Template, ("service", "key", "language"))
 LAYOUTS = Resource(Layout, ("service", "key"))
 ROUTES = Resource(Route, ("service", "event"))
