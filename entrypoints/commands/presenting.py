@@ -2,23 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from application.documents import fields_of, story_of
 from domain.deliveries import Delivery, Status, TimelineEntry
 
 _COLOURS = {Status.SENT: "green", Status.FAILED: "red", Status.REJECTED: "red", Status.PENDING: "yellow"}
 
 
 def json_line(delivery: Delivery, timeline: Sequence[TimelineEntry] | None = None) -> bytes:
-    fields = _fields(delivery)
-    if timeline is not None:
-        fields["timeline"] = [_fields(entry) for entry in timeline]
-    return msgspec.json.encode(fields) + b"\n"
+    return msgspec.json.encode(fields_of(delivery) if timeline is None else story_of(delivery, timeline)) + b"\n"
 
 
 def print_table(deliveries: Sequence[Delivery]) -> None:
@@ -36,7 +33,7 @@ def print_table(deliveries: Sequence[Delivery]) -> None:
 
 def print_story(delivery: Delivery, timeline: Sequence[TimelineEntry]) -> None:
     facts = Table(box=None, show_header=False)
-    for name, value in _fields(delivery).items():
+    for name, value in fields_of(delivery).items():
         if value is not None:
             facts.add_row(_text(name.replace("_", " "), "dim"), _text(value))
     story = Table("when (UTC)", "what", "channel", "why", box=None)
@@ -46,13 +43,6 @@ def print_story(delivery: Delivery, timeline: Sequence[TimelineEntry]) -> None:
     _print(facts)
     print()
     _print(story)
-
-
-def _fields(record: Delivery | TimelineEntry) -> dict[str, Any]:
-    fields: dict[str, Any] = msgspec.to_builtins(record)
-    for name in fields.keys() & {"at", "received_at", "due_at", "ended_at", "aged_from", "expires_at"}:
-        fields[name] = fields[name] and datetime.fromtimestamp(fields[name], UTC)
-    return fields
 
 
 def _clock(moment: float) -> str:

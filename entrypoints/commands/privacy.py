@@ -1,7 +1,6 @@
 """Erasing a person, showing what is held on them, and changing the secret key."""
 
 import sys
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -55,24 +54,11 @@ def export_person(email: Email = None, user: User = None, service: InService = N
     """Print what is held on a person, as JSON. Variables are never shown."""
     import msgspec
 
-    from entrypoints.commands.presenting import json_line
+    from application.documents import person_in
 
     async def work(app: "App") -> None:
         person = await _identify(app, email, user, service)
-        dossier = await app.desk.privacy.export(person, ACTOR)
-        held = dossier.holdings
-        document = {
-            "addresses": sorted(person.addresses),
-            "users": [{"service": of, "user_id": id_} for of, id_ in sorted(person.users)],
-            "directory": [{"service": of, **msgspec.to_builtins(entry)} for of, entry in held.directory],
-            "suppressions": [
-                {"service": of, **msgspec.to_builtins(each), "at": datetime.fromtimestamp(each.at, UTC)}
-                for of, each in held.suppressions
-            ],
-            "unsubscribes": [{"service": of, "scope": scope} for of, scope in held.unsubscribes],
-            "deliveries": [msgspec.Raw(json_line(*story)) for story in dossier.deliveries],
-            "other_deliveries_naming_them": len(held.mentions),
-        }
+        document = person_in(await app.desk.privacy.export(person, ACTOR))
         typer.echo(msgspec.json.format(msgspec.json.encode(document)))
 
     with_app(work)

@@ -2,21 +2,18 @@
 
 import hashlib
 from collections.abc import Awaitable, Callable
-from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 
 import msgspec
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from adapters.inbound.admin.visit import Pages, Visit
+from application.documents import person_in
 from application.privacy import OUT_OF_REACH, UnclearPersonError
 from domain.people import Person
 
 pages = Pages()
-
-_TIMES = {"at", "received_at", "due_at", "ended_at", "aged_from", "expires_at"}
 
 
 @pages.get("/admin/privacy")
@@ -42,17 +39,7 @@ async def erase(visit: Visit, person: Person) -> Response:
 
 
 async def export(visit: Visit, person: Person) -> Response:
-    dossier = await visit.desk.privacy.export(person, visit.actor)
-    held = dossier.holdings
-    document = {
-        "addresses": sorted(person.addresses),
-        "users": [{"service": of, "user_id": id_} for of, id_ in sorted(person.users)],
-        "directory": [{"service": of, **_plain(entry)} for of, entry in held.directory],
-        "suppressions": [{"service": of, **_plain(each)} for of, each in held.suppressions],
-        "unsubscribes": [{"service": of, "scope": scope} for of, scope in held.unsubscribes],
-        "deliveries": [{**_plain(each), "timeline": list(map(_plain, story))} for each, story in dossier.deliveries],
-        "other_deliveries_naming_them": len(held.mentions),
-    }
+    document = person_in(await visit.desk.privacy.export(person, visit.actor))
     return visit.download(msgspec.json.format(msgspec.json.encode(document)), "person.json", "application/json")
 
 
@@ -67,11 +54,6 @@ async def _identified(page: Callable[[Visit, Person], Awaitable[Response]], visi
 
 def _fingerprint(person: Person) -> str:
     return hashlib.sha256(repr((sorted(person.addresses), sorted(person.users), person.service)).encode()).hexdigest()
-
-
-def _plain(record: object) -> dict[str, Any]:
-    fields: dict[str, Any] = msgspec.to_builtins(record)
-    return fields | {name: datetime.fromtimestamp(fields[name], UTC) for name in _TIMES if fields.get(name)}
 
 
 for _page in (review, erase, export):
