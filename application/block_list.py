@@ -1,11 +1,14 @@
-"""The port for what is known against an address."""
+"""The port for what is known against an address, and reading its list."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
 from domain.consent import Category
 from domain.suppression import Cause, Standing, Suppression
+
+_STEP = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +49,20 @@ class BlockList(Protocol):
 
     def subscription(self, token: str) -> Subscription | None:
         """None unless `token` made it."""
+
+
+async def in_force(block_list: BlockList, service: str) -> AsyncIterator[Suppression]:
+    now, last = time.time(), None
+    while page := await block_list.page(service, now, after=last, limit=_STEP):
+        for last in page:
+            yield last
+
+
+async def page_in_force(
+    block_list: BlockList, service: str, starting: str, after: str | None, limit: int
+) -> tuple[list[Suppression], str | None]:
+    """A page, and the `after` of the next one if there is one. Raises `ValueError` for any other `after`."""
+    cause, _, email = (after or "").partition(":")
+    last = Suppression(email, Cause(cause), 0) if after else None
+    found = await block_list.page(service, time.time(), starting=starting, after=last, limit=limit + 1)
+    return found[:limit], f"{found[limit - 1].cause}:{found[limit - 1].email}" if found[limit:] else None

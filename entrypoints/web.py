@@ -10,6 +10,7 @@ import uvicorn
 from fastapi import FastAPI, Response
 
 from adapters.inbound.admin.site import build_admin
+from adapters.inbound.admin.transfers import Formats
 from adapters.inbound.files.errors import FileProblems
 from adapters.inbound.files.suppressions_csv import read_suppressions, write_suppressions
 from adapters.inbound.http_api.api import build_api
@@ -22,6 +23,8 @@ from entrypoints.container import App
 from entrypoints.errors import UsageError
 
 log = structlog.get_logger()
+
+FORMATS = Formats(read_any, read_suppressions, write_suppressions, (FileProblems, UnreadableReportError))
 
 
 class _Server(uvicorn.Server):
@@ -43,15 +46,7 @@ def web_app(app: App, *, only_probes: bool = False) -> FastAPI:
         return web
     web.include_router(unsubscribe_routes(app.desk.block_list, app.health))
     web.mount("/v1", build_api(app.desk))
-    admin = build_admin(
-        app.desk,
-        public_url=app.settings.public_url,
-        read_reports=read_any,
-        read_suppressions=read_suppressions,
-        write_suppressions=write_suppressions,
-        file_errors=(FileProblems, UnreadableReportError),
-    )
-    web.mount("/", admin)
+    web.mount("/", build_admin(app.desk, FORMATS, public_url=app.settings.public_url))
     return web
 
 

@@ -1,7 +1,6 @@
 """Bounces and the suppression list."""
 
 import time
-from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,7 +18,6 @@ bounce_commands = typer.Typer(help="Take in bounces and complaints.", no_args_is
 suppression_commands = typer.Typer(help="Keep the list of addresses that are not mailed.", no_args_is_help=True)
 
 _MAX_REPORT_FILE_MB = 500
-_PAGE = 2000
 _EFFECTS = {
     Cause.COMPLAINT: "gets transactional mail only",
     Cause.DEAD_ADDRESS: "gets no mail for an hour, and then transactional mail only for 30 days",
@@ -86,10 +84,11 @@ def list_suppressions(
 ) -> None:
     """Show the suppressions that are in force."""
     from adapters.inbound.files.suppressions_csv import as_row
+    from application.block_list import in_force
 
     async def work(app: "App") -> None:
         is_empty = True
-        async for each in _in_force(app, service):
+        async for each in in_force(app.desk.block_list, service):
             if search.lower() in each.email:
                 is_empty = False
                 _print({**as_row(each)}, as_json)
@@ -165,9 +164,11 @@ def export(
 ) -> None:
     """Write the suppressions that are in force."""
     from adapters.inbound.files.suppressions_csv import write_suppressions
+    from application.block_list import in_force
 
     async def work(app: "App") -> None:
-        written = _counted(await write_suppressions(file, _in_force(app, service), overwrite=overwrite), "suppression")
+        listed = in_force(app.desk.block_list, service)
+        written = _counted(await write_suppressions(file, listed, overwrite=overwrite), "suppression")
         await app.desk.audit.record(ACTOR, "exported", f"suppressions of {service}", written)
         typer.echo(f"Wrote {written} to {file}.")
 
@@ -187,13 +188,6 @@ def _reports_in(path: Path) -> list["Report"]:
         raise UsageError(unreadable(error)) from None
     except UnreadableReportError as error:
         raise UsageError(str(error)) from None
-
-
-async def _in_force(app: "App", service: str) -> AsyncIterator[Suppression]:
-    now, last = time.time(), None
-    while page := await app.desk.block_list.page(service, now, after=last, limit=_PAGE):
-        for last in page:
-            yield last
 
 
 def _print(row: dict[str, str | None], as_json: bool) -> None:

@@ -10,6 +10,7 @@ from adapters.inbound.admin.guard import LARGEST_FORM, LARGEST_UPLOAD
 from adapters.inbound.admin.site import build_admin
 from application.health import Health
 from domain.access import Role
+from entrypoints.web import FORMATS
 from tests.admin.operating import PASSWORD, Operator, add_user, fields_of, words
 from tests.support.stack import Stack
 
@@ -26,7 +27,7 @@ def get_from(stack, site, path):
 
 @pytest.fixture(scope="module")
 def routes(stack):
-    every = build_admin(stack.app.desk, public_url=None).routes
+    every = build_admin(stack.app.desk, FORMATS, public_url=None).routes
     assert [route.path for route in every if not isinstance(route, Route)] == ["/admin/static"]
     found = [(method, each.path) for each in every if isinstance(each, Route) for method in each.methods - {"HEAD"}]
     assert len(found) > 75
@@ -77,7 +78,7 @@ def test_no_page_breaks_on_nonsense_or_changes_anything_on_a_get(stack, admin, r
 
 
 def test_a_route_added_later_is_closed_too(stack):
-    site = build_admin(stack.app.desk, public_url=None)
+    site = build_admin(stack.app.desk, FORMATS, public_url=None)
     for path in ("/admin/later", "/later"):
         site.add_route(path, lambda _: PlainTextResponse("open"))
 
@@ -85,7 +86,7 @@ def test_a_route_added_later_is_closed_too(stack):
 
 
 def test_cookies_are_secure_when_the_public_url_is_https(stack):
-    site = build_admin(stack.app.desk, public_url="https://mail.example.com")
+    site = build_admin(stack.app.desk, FORMATS, public_url="https://mail.example.com")
 
     cookie = get_from(stack, site, "/admin/login").headers["set-cookie"]
 
@@ -94,7 +95,7 @@ def test_cookies_are_secure_when_the_public_url_is_https(stack):
 
 
 def test_while_the_database_is_away_every_page_says_so(stack):
-    site = build_admin(replace(stack.app.desk, health=Health()), public_url=None)
+    site = build_admin(replace(stack.app.desk, health=Health()), FORMATS, public_url=None)
 
     response = get_from(stack, site, "/admin/login")
 

@@ -100,6 +100,7 @@ def test_suppressions_are_imported_whole_searched_and_exported_page_by_page(shop
         query["after"] = page["next"]
 
     assert query["after"] is None
+    assert problem(shop.manager.get("/suppressions?after=bo"), 422).startswith("after: ")
     assert suppressed(shop) == [(ADA, "complaint"), (ADA, "dead_address"), ("bo@example.com", "complaint")]
     assert rival.manager.get("/suppressions").json() == shop.manager.get("/suppressions").json()
     assert suppressed(shop, starting="B") == [("bo@example.com", "complaint")]

@@ -26,18 +26,9 @@ from adapters.inbound.admin.visit import Visit
 from application.desk import Desk
 
 
-def build_admin(
-    desk: Desk,
-    *,
-    public_url: str | None,
-    read_reports: transfers.ReadReports | None = None,
-    read_suppressions: transfers.ReadSuppressions | None = None,
-    write_suppressions: transfers.WriteSuppressions | None = None,
-    file_errors: tuple[type[Exception], ...] = (),
-) -> FastAPI:
-    """File formats belong to other adapters, which raise `file_errors` with words that can be shown."""
+def build_admin(desk: Desk, formats: transfers.Formats, *, public_url: str | None) -> FastAPI:
     site = FastAPI(openapi_url=None, redirect_slashes=False)
-    site.state.formats = transfers.Formats(read_reports, read_suppressions, write_suppressions, file_errors)
+    site.state.formats = formats
     monitoring, catalog = (overview, deliveries, pauses), (entries, channels, mail_templates)
     for part in (login, *monitoring, *catalog, recipients, suppressions, transfers, privacy, access):
         site.router.routes.extend(part.pages.routes)

@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from adapters.inbound.admin.drawing import url
 from adapters.inbound.admin.visit import PAGE_SIZE, Pages, Visit, chosen
+from application.block_list import page_in_force
 from domain.addresses import address_problem
 from domain.consent import Category
 from domain.entry_rules import topic_problem
@@ -61,12 +62,12 @@ async def change_subscription(visit: Visit) -> Response:
 async def show_list(visit: Visit, *problems: str) -> Response:
     block_list, sought, services = visit.desk.block_list, visit.asked("q"), visit.desk.catalog.current.service_names()
     service = visit.asked("service") or next(iter(services), "")
-    cause, _, email = visit.asked("after").partition(" ")
-    last = Suppression(email, chosen(Cause, cause), 0) if cause else None
-    found = await block_list.page(service, time.time(), starting=sought, after=last, limit=PAGE_SIZE + 1)
-    after = f"{found[PAGE_SIZE - 1].cause} {found[PAGE_SIZE - 1].email}" if found[PAGE_SIZE:] else None
+    try:
+        found, after = await page_in_force(block_list, service, sought, visit.asked("after"), PAGE_SIZE)
+    except ValueError:
+        raise HTTPException(400, "The list has no such page.") from None
     standing = None if address_problem(sought) else await block_list.standing(block_list.subscriber(service, sought))
-    values = {"service": service, "found": found[:PAGE_SIZE], "after": after, "standing": standing}
+    values = {"service": service, "found": found, "after": after, "standing": standing}
     return visit.show("suppressions", 422 if problems else 200, problems=problems, dead_for=DEAD_FOR, **values)
 
 

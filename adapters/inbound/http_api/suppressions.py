@@ -13,6 +13,7 @@ from adapters.inbound.http_api.gate import ManageKey, actor
 from adapters.inbound.http_api.models import Address, Closed, Line, Paging, model, page_of, passing, shown_fields
 from adapters.inbound.http_api.openapi import problems, takes
 from adapters.inbound.http_api.problems import invalid, not_found
+from application.block_list import page_in_force
 from application.desk import Desk
 from domain.access import ApiKey
 from domain.consent import Category
@@ -69,11 +70,13 @@ def suppressions(desk: Desk) -> APIRouter:
     @router.get("", response_model=page_of(ShownSuppression))
     async def list_suppressions(key: ManageKey, query: Annotated[Search, Query()]) -> object:
         """Those in force, in the order of their addresses."""
-        found = await desk.block_list.page(
-            key.service, time.time(), starting=query.starting or "", after=_position(query.after), limit=query.limit + 1
-        )
-        items = found[: query.limit]
-        return {"items": items, "next": f"{items[-1].cause}:{items[-1].email}" if len(found) > len(items) else None}
+        try:
+            items, after = await page_in_force(
+                desk.block_list, key.service, query.starting or "", query.after, query.limit
+            )
+        except ValueError:
+            raise invalid(["after: give the `next` of the page before"]) from None
+        return {"items": items, "next": after}
 
     @router.post("", openapi_extra=takes(SuppressionImport))
     async def import_suppressions(key: ManageKey, request: Request) -> Imported:
@@ -140,12 +143,3 @@ def unsubscribes(desk: Desk) -> APIRouter:
         await switch(key, email, matching, off=False)
 
     return router
-
-
-def _position(after: str | None) -> Suppression | None:
-    if after is None:
-        return None
-    cause, _, email = after.partition(":")
-    if cause not in list(Cause):
-        raise invalid(["after: give the `next` of the page before"])
-    return Suppression(email, Cause(cause), 0)
