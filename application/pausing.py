@@ -36,13 +36,19 @@ class Pausing:
         self._search_at = 0.0
 
     async def pause(self, pause: Pause, actor: str) -> bool:
-        """False if it was paused already. A name that the catalog lacks is refused: it would hold nothing."""
+        """False if it was paused already."""
         await self._catalog.refresh()
-        if pause.service not in self._catalog.current.service_names():
-            raise InvalidCatalogError([f"There is no service {pause.service!r}."])
-        if pause.template is not None and not self._catalog.current.versions(pause.service, pause.template):
-            raise InvalidCatalogError([f"Service {pause.service!r} has no template {pause.template!r}."])
+        if problem := self.problem(pause):
+            raise InvalidCatalogError([problem])
         return bool(await self._editor.apply([pause], actor))
+
+    def problem(self, pause: Pause) -> str | None:
+        """A name that the catalog lacks would hold nothing."""
+        if pause.service not in self._catalog.current.service_names():
+            return f"There is no service {pause.service!r}."
+        if pause.template is not None and not self._catalog.current.versions(pause.service, pause.template):
+            return f"Service {pause.service!r} has no template {pause.template!r}."
+        return None
 
     async def resume(self, pause: Pause, actor: str) -> bool:
         """False if there was no such pause."""

@@ -68,7 +68,7 @@ def topic_problem(topic: str | None) -> str | None:
     """Why the word cannot stand in a list of opt-outs or opt-ins."""
     if topic is None:
         return None
-    if problem := _name(topic):
+    if problem := name_problem(topic):
         return problem
     word = topic.casefold()
     if word in _ANSWERS or not _TOPIC.fullmatch(topic) or not is_normalized("NFKC", topic):
@@ -80,8 +80,8 @@ def topic_problem(topic: str | None) -> str | None:
 
 
 def _service(service: Service) -> _Findings:
-    yield "name", _name(service.name)
-    yield "default_language", _name(service.default_language, MAX_LANGUAGE_LENGTH)
+    yield "name", name_problem(service.name)
+    yield "default_language", name_problem(service.default_language, MAX_LANGUAGE_LENGTH)
     yield "opt_out_text", _text(service.opt_out_text)
     yield "postal_address", _text(service.postal_address)
     yield "retry_for", _duration(service.retry_for)
@@ -96,9 +96,9 @@ def _service(service: Service) -> _Findings:
 
 
 def _channel(channel: Channel) -> _Findings:
-    yield "service", _name(channel.service)
-    yield "name", _name(channel.name)
-    yield "host", _name(channel.host, 253) or _host(channel.host)
+    yield "service", name_problem(channel.service)
+    yield "name", name_problem(channel.name)
+    yield "host", name_problem(channel.host, 253) or _host(channel.host)
     yield "port", _number(channel.port, 1, 65535)
     yield "from_email", _address(channel.from_email)
     yield "from_name", line_problem(channel.from_name)
@@ -155,14 +155,14 @@ def _webhook(service: Service) -> _Findings:
 
 
 def _layout(layout: Layout) -> _Findings:
-    yield "service", _name(layout.service)
-    yield "key", _name(layout.key)
+    yield "service", name_problem(layout.service)
+    yield "key", name_problem(layout.key)
     yield from _bodies(layout)
 
 
 def _pause(pause: Pause) -> _Findings:
-    yield "service", _name(pause.service)
-    yield "template", None if pause.template is None else _name(pause.template)
+    yield "service", name_problem(pause.service)
+    yield "template", None if pause.template is None else name_problem(pause.template)
 
 
 def _bodies(entry: Template | Layout) -> _Findings:
@@ -173,25 +173,25 @@ def _bodies(entry: Template | Layout) -> _Findings:
 
 
 def _template(template: Template) -> _Findings:
-    yield "service", _name(template.service)
-    yield "key", _name(template.key)
-    yield "language", _name(template.language, MAX_LANGUAGE_LENGTH)
+    yield "service", name_problem(template.service)
+    yield "key", name_problem(template.key)
+    yield "language", name_problem(template.language, MAX_LANGUAGE_LENGTH)
     yield "subject", _text(template.subject, "write one")
     yield from _bodies(template)
     yield "topic", topic_problem(template.topic)
-    yield "layout", None if template.layout is None else _name(template.layout)
+    yield "layout", None if template.layout is None else name_problem(template.layout)
     yield "max_age", _duration(template.max_age)
     for field, names in (("required", template.required), ("optional", template.optional)):
-        for problem in dict.fromkeys(filter(None, map(_name, names))):
+        for problem in dict.fromkeys(filter(None, map(name_problem, names))):
             yield field, f"a variable's name {problem}"
     for name in sorted({*template.required} & {*template.optional}):
         yield "optional", f"{name!r} is also required; keep it in one of the two lists"
 
 
 def _route(route: Route) -> _Findings:
-    yield "service", _name(route.service)
-    yield "event", _name(route.event)
-    yield "template", _name(route.template)
+    yield "service", name_problem(route.service)
+    yield "event", name_problem(route.event)
+    yield "template", name_problem(route.template)
     yield "topic", topic_problem(route.topic)
     yield "digest", _duration(route.digest)
 
@@ -209,7 +209,7 @@ def allow_list_problem(allowed: str) -> str | None:
     return problem and "each must be an address, or a domain written as @example.com"
 
 
-def _name(name: str, limit: int = MAX_NAME_LENGTH) -> str | None:
+def name_problem(name: str, limit: int = MAX_NAME_LENGTH) -> str | None:
     if not name.strip():
         return "is blank; give it a value"
     if name != name.strip():
@@ -265,7 +265,7 @@ def _directory_url(url: str) -> str | None:
 
 
 def _url(url: str, example: str, *, carries_secret: bool = False) -> str | None:
-    if problem := _name(url, _MAX_LINE_LENGTH):
+    if problem := name_problem(url, _MAX_LINE_LENGTH):
         return problem
     try:
         parts = urlsplit(url)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from entrypoints.commands.running import ACTOR, with_app
+from entrypoints.commands.wording import checked_service, counted, note
 
 if TYPE_CHECKING:
     from application.records import Change
@@ -49,7 +50,7 @@ def export(
     async def work(app: "App") -> None:
         entries = [entry for entry in app.catalog.stored if not isinstance(entry, Pause)]
         write_catalog(folder, entries, overwrite=overwrite)
-        typer.echo(f"Wrote {_counted(len(entries), 'entry', 'entries')} to {folder / 'catalog.toml'}.")
+        typer.echo(f"Wrote {counted(len(entries), 'entry', 'entries')} to {folder / 'catalog.toml'}.")
 
     with_app(work)
 
@@ -59,26 +60,21 @@ def import_recipients(
     file: Annotated[
         Path, typer.Argument(help="CSV: user_id, email, and optionally name, language, opted_out, opted_in.")
     ],
-    service: Annotated[str, typer.Option(help="The service whose users they are.")],
+    service: Annotated[str, typer.Option(help="The service whose users they are.", callback=checked_service)],
 ) -> None:
     """Add or update recipients, all or nothing."""
     from adapters.inbound.files.recipients_csv import read_recipients
     from application.recipient_import import import_recipients as save_all
-    from domain.catalog import Service
-    from domain.entry_rules import entry_problems
-
-    if problems := entry_problems(Service(service)):
-        raise typer.BadParameter(problems[0], param_hint="--service")
 
     async def work(app: "App") -> None:
         with read_recipients(file) as recipients:
             saved, doubts = await save_all(app.recipients, app.catalog.current, service, recipients, recipients.fields)
         await app.desk.audit.record(ACTOR, "imported", f"recipients of {service}", f"{saved:,} rows")
-        typer.echo(f"Imported {_counted(saved, 'recipient', 'recipients')} for {service}.")
+        typer.echo(f"Imported {counted(saved, 'recipient')} for {service}.")
         if recipients.ignored_columns:
             doubts.append(f"These columns were ignored: {', '.join(recipients.ignored_columns)}.")
         for doubt in doubts:
-            typer.secho(f"note: {doubt}", fg="yellow", err=True)
+            note(doubt)
 
     with_app(work)
 
@@ -98,8 +94,4 @@ def _show(changes: list["Change"], verb: str) -> None:
             typer.secho(f"+ {describe(change.after)}", fg="green")
         else:
             typer.secho(f"~ {describe(change.after)}: {', '.join(change.changed_fields)}", fg="yellow")
-    typer.echo(f"{_counted(len(changes), 'change', 'changes')} {verb}." if changes else "No changes.")
-
-
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
+    typer.echo(f"{counted(len(changes), 'change')} {verb}." if changes else "No changes.")

@@ -1,6 +1,7 @@
 """Bounces and the suppression list."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from domain.suppression import Cause, Suppression
 from entrypoints.commands.running import ACTOR, with_app
+from entrypoints.commands.wording import AsJson, checked_service, counted, note
 from entrypoints.errors import UsageError
 
 if TYPE_CHECKING:
@@ -24,15 +26,6 @@ _EFFECTS = {
 }
 
 
-def _checked_service(name: str) -> str:
-    from domain.catalog import Service
-    from domain.entry_rules import entry_problems
-
-    if problems := entry_problems(Service(name)):
-        raise typer.BadParameter(problems[0])
-    return name
-
-
 def _checked_address(address: str) -> str:
     from domain.addresses import address_problem
 
@@ -41,9 +34,8 @@ def _checked_address(address: str) -> str:
     return address
 
 
-OfService = Annotated[str, typer.Option("--service", help="Each service has its own list.", callback=_checked_service)]
+OfService = Annotated[str, typer.Option("--service", help="Each service has its own list.", callback=checked_service)]
 Address = Annotated[str, typer.Argument(callback=_checked_address)]
-AsJson = Annotated[bool, typer.Option("--json", help="One JSON object a line.")]
 
 
 @bounce_commands.command("import", epilog="Example: postbridge bounces import bounces.mbox --service Shop --dry-run")
@@ -69,7 +61,7 @@ def import_bounces(
                 row = {"file": file, "recipient": report.recipient, "kind": report.kind.value}
                 _print({**row, "delivery": delivery, "detail": report.detail}, as_json)
         if recorded:
-            await app.desk.audit.record(ACTOR, "imported", f"bounces of {service}", _counted(recorded, "report"))
+            await app.desk.audit.record(ACTOR, "imported", f"bounces of {service}", counted(recorded, "report"))
         if problems:
             raise UsageError("\n".join(problems))
 
@@ -91,7 +83,7 @@ def list_suppressions(
         async for each in in_force(app.desk.block_list, service):
             if search.lower() in each.email:
                 is_empty = False
-                _print({**as_row(each)}, as_json)
+                _print(as_row(each), as_json)
         if is_empty and not as_json:
             typer.echo(f"No {'such ' if search else ''}address is suppressed for {service}.")
 
@@ -142,7 +134,7 @@ def import_suppressions(
 
     async def work(app: "App") -> None:
         with read_suppressions(file, cause, time.time()) as rows:
-            saved = _counted(await app.desk.block_list.suppress(service, rows), "suppression")
+            saved = counted(await app.desk.block_list.suppress(service, rows), "suppression")
         await app.desk.audit.record(ACTOR, "imported", f"suppressions of {service}", saved)
         typer.echo(f"Imported {saved} for {service}.")
         notes = {
@@ -150,8 +142,8 @@ def import_suppressions(
             f"Dead addresses over 30 days old, which stop no mail: {rows.lapsed:,}.": rows.lapsed,
             f"These columns were ignored: {', '.join(rows.ignored_columns)}.": rows.ignored_columns,
         }
-        for note in filter(notes.get, notes):
-            typer.secho(f"note: {note}", fg="yellow", err=True)
+        for remark in filter(notes.get, notes):
+            note(remark)
 
     with_app(work)
 
@@ -168,7 +160,7 @@ def export(
 
     async def work(app: "App") -> None:
         listed = in_force(app.desk.block_list, service)
-        written = _counted(await write_suppressions(file, listed, overwrite=overwrite), "suppression")
+        written = counted(await write_suppressions(file, listed, overwrite=overwrite), "suppression")
         await app.desk.audit.record(ACTOR, "exported", f"suppressions of {service}", written)
         typer.echo(f"Wrote {written} to {file}.")
 
@@ -190,11 +182,7 @@ def _reports_in(path: Path) -> list["Report"]:
         raise UsageError(str(error)) from None
 
 
-def _print(row: dict[str, str | None], as_json: bool) -> None:
+def _print(row: Mapping[str, str | None], as_json: bool) -> None:
     import json
 
     typer.echo(json.dumps(row) if as_json else "  ".join(value or "-" for value in row.values()))
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -10,6 +10,7 @@ from domain.deliveries import CANCELLABLE, Status
 from domain.durations import seconds_in
 from domain.failures import Reason
 from entrypoints.commands.running import ACTOR, with_app
+from entrypoints.commands.wording import AsJson
 from entrypoints.errors import UsageError
 
 if TYPE_CHECKING:
@@ -40,7 +41,6 @@ OfTemplate = Annotated[str | None, typer.Option("--template", help="Only with th
 OfReason = Annotated[Reason | None, typer.Option("--reason", metavar="REASON", help="Only with this reason.")]
 Since = Annotated[float | None, typer.Option(parser=_moment, metavar="WHEN", help="Received since: 2h, or a UTC time.")]
 Until = Annotated[float | None, typer.Option(parser=_moment, metavar="WHEN", help="Received before.")]
-AsJson = Annotated[bool, typer.Option("--json", help="One JSON object a line.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say how many match.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 

@@ -20,10 +20,8 @@ async def pauses(visit: Visit) -> Response:
 async def confirm(visit: Visit) -> Response:
     wanted, catalog = _asked_for(visit), visit.desk.catalog.current
     is_paused = catalog.get(identity(wanted)) is not None
-    if wanted.service not in catalog.service_names():
-        return _list(visit, f"There is no service {wanted.service!r}.")
-    if wanted.template and not is_paused and not catalog.versions(wanted.service, wanted.template):
-        return _list(visit, f"Service {wanted.service!r} has no template {wanted.template!r}.")
+    if not is_paused and (problem := visit.desk.pausing.problem(wanted)):
+        return _list(visit, problem)
     others = [each for each in catalog.all_of(Pause, wanted.service) if each != wanted]
     overlapping = [each for each in others if None in (each.template, wanted.template)]
     waiting = await visit.desk.pausing.waiting(wanted)

@@ -1,7 +1,7 @@
 """The built-in recipient directory."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from starlette.exceptions import HTTPException
@@ -10,10 +10,10 @@ from starlette.responses import Response
 from adapters.inbound.admin.drawing import url
 from adapters.inbound.admin.fields import Field, Problem, read_changes, texts_of
 from adapters.inbound.admin.visit import PAGE_SIZE, Pages, Visit
-from domain.addresses import address_problem, mask
 from domain.catalog import Service
 from domain.consent import Recipient
-from domain.entry_rules import MAX_LANGUAGE_LENGTH, entry_problems, line_problem, topic_problem
+from domain.entry_rules import entry_problems
+from domain.recipient_rules import audit_subject, recipient_problems
 
 pages = Pages()
 
@@ -57,7 +57,7 @@ async def save(visit: Visit) -> Response:
         return _form(visit, existing, visit.form, [Problem("", f"Somebody changed this meanwhile. It now has: {now}.")])
     changes, problems = read_changes(_FIELDS[1:] if existing else _FIELDS, visit.form, existing or _NOBODY)
     recipient = replace(existing or _NOBODY, **changes)
-    problems += [Problem(field, problem) for field, problem in _findings(recipient) if problem]
+    problems += map(Problem.parse, recipient_problems(recipient))
     if not existing and not problems and await visit.desk.recipients.find(Service(service), recipient.user_id):
         problems.append(Problem("user_id", "is taken; edit that recipient instead"))
     if problems:
@@ -86,15 +86,6 @@ async def _asked_for(visit: Visit) -> Recipient | None:
     return found
 
 
-def _findings(recipient: Recipient) -> Iterator[tuple[str, str | None]]:
-    yield "user_id", line_problem(recipient.user_id) if recipient.user_id else "is blank; give it a value"
-    yield "email", address_problem(recipient.email)
-    yield "name", line_problem(recipient.name)
-    yield "language", line_problem(recipient.language, MAX_LANGUAGE_LENGTH)
-    for field, scopes in (("opted_out", recipient.opted_out), ("opted_in", recipient.opted_in)):
-        yield field, next(filter(None, map(topic_problem, sorted(scopes))), None)
-
-
 def _form(
     visit: Visit, existing: Recipient | None, texts: Mapping[str, str], problems: Sequence[Problem] = ()
 ) -> Response:
@@ -107,6 +98,4 @@ def _fingerprint(recipient: Recipient) -> str:
 
 
 async def _audit(visit: Visit, action: str, recipient: Recipient, detail: str = "") -> None:
-    # Some services use the address as the user id.
-    who = mask(recipient.user_id) if "@" in recipient.user_id else recipient.user_id
-    await visit.desk.audit.record(visit.actor, action, f"recipient {visit.asked('service')}/{who}", detail)
+    await visit.desk.audit.record(visit.actor, action, audit_subject(visit.asked("service"), recipient.user_id), detail)

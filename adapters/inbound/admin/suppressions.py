@@ -9,8 +9,8 @@ from adapters.inbound.admin.drawing import url
 from adapters.inbound.admin.visit import PAGE_SIZE, Pages, Visit, chosen
 from application.block_list import page_in_force
 from domain.addresses import address_problem
-from domain.consent import Category
 from domain.entry_rules import topic_problem
+from domain.recipient_rules import unsubscribe_problem
 from domain.suppression import DEAD_FOR, Cause, Suppression
 
 pages = Pages()
@@ -49,9 +49,7 @@ async def change_subscription(visit: Visit) -> Response:
     block_list, unsubscribed = visit.desk.block_list, bool(visit.typed("unsubscribed"))
     if problem := address_problem(email):
         return await show_list(visit, f"The address {problem}.")
-    if unsubscribed and scope.casefold() == Category.TRANSACTIONAL:
-        return await show_list(visit, "Transactional mail always goes, so nobody can unsubscribe from it.")
-    if problem := topic_problem(scope):
+    if problem := unsubscribe_problem(scope) if unsubscribed else topic_problem(scope):
         return await show_list(visit, f"Topic or category: {problem}.")
     await block_list.set_unsubscribed(block_list.subscriber(service, email), scope, unsubscribed=unsubscribed)
     done = "unsubscribed" if unsubscribed else "resubscribed"

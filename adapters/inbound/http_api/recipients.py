@@ -1,6 +1,5 @@
 """The built-in directory: who a user id is, and what they have consented to."""
 
-from collections.abc import Iterator
 from operator import attrgetter
 from typing import Annotated
 
@@ -14,12 +13,10 @@ from adapters.inbound.http_api.openapi import problems, takes
 from adapters.inbound.http_api.problems import invalid, not_found
 from application.desk import Desk
 from domain.access import ApiKey
-from domain.addresses import address_problem, mask
 from domain.catalog import Service
 from domain.consent import Recipient
-from domain.entry_rules import MAX_LANGUAGE_LENGTH, line_problem, topic_problem
-
-_MOST_TOPICS = 1000
+from domain.entry_rules import line_problem
+from domain.recipient_rules import audit_subject, recipient_problems
 
 ShownRecipient = model("Recipient", shown_fields(Recipient))
 _ECHOED_ID = Field(None, description="If given, the one in the path.", json_schema_extra={"readOnly": True})
@@ -37,9 +34,7 @@ def recipients(desk: Desk) -> APIRouter:
         return None if line_problem(user_id) else await desk.recipients.find(Service(key.service), user_id)
 
     async def audit(key: ApiKey, action: str, user_id: str, detail: str = "") -> None:
-        # Some producers use the address as the user id.
-        subject = f"recipient {key.service}/{mask(user_id) if '@' in user_id else user_id}"
-        await desk.audit.record(actor(key), action, subject, detail)
+        await desk.audit.record(actor(key), action, audit_subject(key.service, user_id), detail)
 
     @router.get("", response_model=page_of(ShownRecipient))
     async def list_recipients(key: ManageKey, query: Annotated[Search, Query()]) -> object:
@@ -69,7 +64,7 @@ def recipients(desk: Desk) -> APIRouter:
         if given.pop("user_id", user_id) != user_id:
             raise invalid(["user_id: differs from the path; leave it out"])
         recipient = Recipient(user_id, **given)
-        if faults := [f"{field}: {problem}" for field, problem in _findings(recipient) if problem]:
+        if faults := recipient_problems(recipient):
             raise invalid(faults)
         before = await find(key, user_id)
         await desk.recipients.save(key.service, [recipient], given.keys())
@@ -88,16 +83,3 @@ def recipients(desk: Desk) -> APIRouter:
         await audit(key, "removed", user_id)
 
     return router
-
-
-def _findings(recipient: Recipient) -> Iterator[tuple[str, str | None]]:
-    is_padded = recipient.user_id != recipient.user_id.strip()
-    yield "user_id", "begins or ends with white space" if is_padded else line_problem(recipient.user_id)
-    yield "email", address_problem(recipient.email)
-    yield "name", line_problem(recipient.name)
-    yield "language", line_problem(recipient.language, MAX_LANGUAGE_LENGTH)
-    for field, topics in (("opted_out", recipient.opted_out), ("opted_in", recipient.opted_in)):
-        if len(topics) > _MOST_TOPICS:
-            yield field, f"has more than {_MOST_TOPICS:,} topics"
-        else:
-            yield from ((field, topic_problem(topic)) for topic in sorted(topics))

@@ -16,8 +16,7 @@ from adapters.inbound.http_api.problems import invalid, not_found
 from application.block_list import page_in_force
 from application.desk import Desk
 from domain.access import ApiKey
-from domain.consent import Category
-from domain.entry_rules import topic_problem
+from domain.recipient_rules import unsubscribe_problem
 from domain.suppression import Cause, Suppression
 
 _MOST_IMPORTED = 10_000
@@ -56,12 +55,7 @@ class Unsubscribes(BaseModel):
     scopes: list[str] = Field(description="Topics and categories.")
 
 
-def _scope_problem(scope: str) -> str | None:
-    is_transactional = scope.casefold() == Category.TRANSACTIONAL
-    return "nobody can unsubscribe from transactional mail" if is_transactional else topic_problem(scope)
-
-
-Scope = Annotated[str, passing(_scope_problem)]
+Scope = Annotated[str, passing(unsubscribe_problem)]
 
 
 def suppressions(desk: Desk) -> APIRouter:
