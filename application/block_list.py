@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from domain.consent import Category
+from domain.reports import Report
 from domain.suppression import Cause, Standing, Suppression
 
 _STEP = 2000
@@ -34,6 +35,11 @@ class BlockList(Protocol):
 
     async def suppress(self, service: str, suppressions: Iterable[Suppression]) -> int:
         """Adds or renews all of them, or none if reading them raises. Gives their number."""
+
+    async def heed(self, service: str, report: Report, suppression: Suppression) -> None:
+        """Suppresses, and remembers for good that this report was the cause."""
+
+    async def has_heeded(self, service: str, report: Report) -> bool: ...
 
     async def lift(self, service: str, email: str, cause: Cause | None = None) -> bool: ...
 

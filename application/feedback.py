@@ -22,19 +22,21 @@ class Feedback:
         self._block_list = block_list
 
     async def record(self, service: str, reports: Iterable[Report]) -> list[str | None]:
-        """Gives, for each, the delivery that it is about, if that is known. Recording one twice does no harm."""
+        """Gives, for each, the delivery that it is about, if that is known. A copy of one changes nothing."""
         return [None if report.kind is Kind.NONE else await self._record(service, report) for report in reports]
 
     async def _record(self, service: str, report: Report) -> str | None:
-        now = time.time()
+        now, cause = time.time(), _SUPPRESSING.get(report.kind)
+        is_copy = cause is not None and await self._block_list.has_heeded(service, report)
+        if is_copy and not report.message_id:
+            return None  # It could be laid on a mail that was sent since.
         delivery = await self._history.note_report(service, report, now)
         mailed = delivery.recipient if delivery else None
         # Whoever complains got the mail that we sent. A bounce may be about an address that it was forwarded to.
         email = (mailed or report.recipient) if report.kind is Kind.COMPLAINT else report.recipient
-        if email and report.kind in _SUPPRESSING:
-            await self._block_list.suppress(
-                service, [Suppression(email, _SUPPRESSING[report.kind], now, report.detail)]
-            )
+        # A copy would renew a suppression that has been lifted, or has lapsed.
+        if email and cause and not is_copy:
+            await self._block_list.heed(service, report, Suppression(email, cause, now, report.detail))
         delivery_id = delivery.id if delivery else None
         log.info(
             "mail_reported", kind=report.kind, service=service, delivery=delivery_id, recipient=email and mask(email)

@@ -1,6 +1,6 @@
 """Later news of a mail: a bounce or a complaint."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from domain.deliveries import HANDED_OVER, Happening, Status
@@ -31,6 +31,8 @@ class Report:
     # The reported mail's Message-ID, and the id that the relay gave it, as far as the report shows them.
     message_id: str | None = None
     relay_id: str | None = None
+    # A hash of the mail or the event that it was read from. Two bounces may say the same, but only a copy has this.
+    fingerprint: str = field(default="", compare=False)
 
 
 def news_in(report: Report, status: Status) -> tuple[Happening, Reason, Status | None]:

@@ -57,7 +57,22 @@ def test_a_bounce_reaches_only_its_own_delivery_and_suppresses_until_that_is_lif
     assert shop.story(shop.send("second").json()["id"], "declined")["reason"] == "suppressed_dead_address"
     problem(shop.manager.delete(f"/suppressions/{ADA}?cause=complaint"), 404)
     assert shop.manager.delete(f"/suppressions/{ADA.upper()}").status_code == 204
+    assert shop.sender.post("/bounces", content=bounce).json() == answer.json()
     shop.story(shop.send("third").json()["id"], "sent")
+
+
+def test_a_copy_of_a_bounce_neither_renews_a_lifted_suppression_nor_lands_on_a_later_mail(shop):
+    old, new = ({"event": "bounce", "email": ADA, "reason": UNKNOWN, "timestamp": at} for at in (1, 2))
+    shop.add_relay()
+    shop.sender.post("/bounces/sendgrid", json=[old])
+    shop.manager.delete(f"/suppressions/{ADA}").raise_for_status()
+    later = shop.story(shop.send("later").json()["id"], "sent")
+
+    shop.sender.post("/bounces/sendgrid", json=[old]).raise_for_status()
+    assert (suppressed(shop), shop.story(later["id"], "sent")) == ([], later)
+
+    shop.sender.post("/bounces/sendgrid", json=[old, new])
+    assert suppressed(shop) == [(ADA, "dead_address")]
 
 
 @pytest.mark.parametrize("provider", COMPLAINTS)

@@ -1,7 +1,9 @@
 """Turns what a stranger wrote into values that are safe to keep, whatever format it came in."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from hashlib import sha256
 
 from domain.addresses import address_problem
 from domain.dead_addresses import says_address_is_dead
@@ -29,6 +31,11 @@ def id_in(text: str) -> str | None:
     found = _BRACKETED.search(text)
     bare = (found[1] if found else text).strip()
     return bare if _ID.fullmatch(bare) else None
+
+
+def fingerprinted(reports: Iterable[Report], source: bytes) -> list[Report]:
+    fingerprint = sha256(source).hexdigest()
+    return [replace(report, fingerprint=fingerprint) for report in reports]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from adapters.inbound.reports.arf import read_arf
 from adapters.inbound.reports.dsn import read_dsn
 from adapters.inbound.reports.errors import UnreadableReportError
-from adapters.inbound.reports.findings import NO_NEWS, ReportedMail
+from adapters.inbound.reports.findings import NO_NEWS, ReportedMail, fingerprinted
 from adapters.inbound.reports.notices import read_notice
 from adapters.inbound.reports.parts import Opener
 from adapters.inbound.reports.ses import read_mailed_ses
@@ -29,7 +29,8 @@ def read_reports(raw: bytes) -> list[Report]:
     mail = _trimmed(raw).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if mail.count(b"\n") > MAX_LINES:
         raise UnreadableReportError(f"The mail has more than {MAX_LINES} lines.")
-    return list(dict.fromkeys(_read(mail, Opener(), forwards=0))) or [NO_NEWS]
+    # In an mbox, a mail gains an empty line when another is added after it.
+    return fingerprinted(dict.fromkeys(_read(mail, Opener(), forwards=0)), mail.rstrip()) or [NO_NEWS]
 
 
 def split_mailbox(raw: bytes) -> Iterator[bytes]:

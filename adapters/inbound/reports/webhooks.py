@@ -1,12 +1,13 @@
 """Reports that providers post. Whether the caller is the provider is for the endpoint to check."""
 
+import json
 from collections.abc import Callable
 from typing import NamedTuple
 
 from adapters.inbound.reports import providers, ses
 from adapters.inbound.reports.errors import UnreadableReportError
 from adapters.inbound.reports.events import list_at, parse
-from adapters.inbound.reports.findings import NO_NEWS
+from adapters.inbound.reports.findings import NO_NEWS, fingerprinted
 from domain.reports import Report
 
 # The largest are SendGrid's batches, of under 1 MB.
@@ -58,4 +59,5 @@ def _read(expected: _Format, events: list[object]) -> list[Report]:
         raise UnreadableReportError(
             f"The body is no event of {expected.name}; check the provider in the webhook's URL."
         )
-    return [report for event in fitting for report in expected.read(event)] or [NO_NEWS]
+    found = (fingerprinted(expected.read(event), json.dumps(event).encode()) for event in fitting)
+    return [report for reports in found for report in reports] or [NO_NEWS]

@@ -17,9 +17,12 @@ from adapters.outbound.database.tables import suppressions, unsubscribes
 from application.block_list import Subscription
 from application.group_commit import GroupCommit
 from domain.consent import Category
+from domain.reports import Report
 from domain.suppression import DEAD_FOR, GOOD_STANDING, Cause, Standing, Suppression
 
 _IMPORT_STEP = 5000
+# The cause of a row that stands for a report, by its keyed hash. It has no address, so it stops and lists nothing.
+_HEEDED = "heeded_report"
 _row = suppressions.c
 
 
@@ -45,6 +48,15 @@ class SqlBlockList:
             return saved
 
         return await self._database.transact(work)
+
+    async def heed(self, service: str, report: Report, suppression: Suppression) -> None:
+        mark = {"address_hash": self._hash_of(service, report), "cause": _HEEDED, "detail": ""}
+        rows = batch_of([self._row(service, suppression), {**mark, "service": service, "at": suppression.at}])
+        await self._database.write(lambda connection: connection.execute(_upsert(self._database.dialect), rows))
+
+    async def has_heeded(self, service: str, report: Report) -> bool:
+        mark = select(_row.at).where(_row.address_hash == self._hash_of(service, report))
+        return bool(await self._database.rows(mark))
 
     async def lift(self, service: str, email: str, cause: Cause | None = None) -> bool:
         lift = delete(suppressions).where(_row.address_hash == self.subscriber(service, email))
@@ -80,6 +92,9 @@ class SqlBlockList:
         subscriber, scope = claimed.split(".")
         category, _, topic = pybase64.urlsafe_b64decode(scope + "=" * (-len(scope) % 4)).decode().partition(" ")
         return Subscription(subscriber, Category(category), topic or None)
+
+    def _hash_of(self, service: str, report: Report) -> str:
+        return self._database.vault.digest(f"report\0{service}\0{report.fingerprint}\0{report.recipient}".encode())
 
     def _signed(self, claim: str) -> str:
         return f"{claim}.{self._database.vault.digest(b'link ' + claim.encode())}"

@@ -157,6 +157,15 @@ def test_what_is_no_report_gives_a_single_none(raw):
     assert read_reports(raw) == NO_NEWS
 
 
+def test_a_mail_keeps_its_fingerprint_as_its_mbox_grows_and_another_has_its_own():
+    [alone] = read_any(BOUNCE.replace(b"\n", b"\r\n"))
+
+    first, second = read_any(MBOX_LINE + BOUNCE + b"\n" + MBOX_LINE + b"Message-ID: <2@mx.example>\n" + BOUNCE)
+
+    assert first == second
+    assert alone.fingerprint == first.fingerprint != second.fingerprint
+
+
 def test_each_mail_of_an_mbox_is_read():
     first = dsn(group(), text="From here on, nothing works.")
     raw = MBOX_LINE + first + b"\n" + MBOX_LINE + arf("Feedback-Type: abuse")

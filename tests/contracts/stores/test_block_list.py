@@ -3,6 +3,7 @@ import pytest
 from adapters.outbound.database.block_list import SqlBlockList
 from application.block_list import Subscription
 from domain.consent import Category
+from domain.reports import Kind, Report
 from domain.suppression import DEAD_FOR, GOOD_STANDING, Cause, Standing, Suppression
 from tests.support.ledger import NOW
 
@@ -34,6 +35,18 @@ async def test_an_address_given_twice_keeps_its_later_time(block_list):
     await block_list.suppress("Shop", [dead("ada@example.com"), dead("ada@example.com", NOW - DEAD_FOR)])
 
     assert await block_list.page("Shop", NOW) == [dead("ada@example.com")]
+
+
+async def test_a_report_is_remembered_by_its_service_after_its_suppression_is_lifted(block_list):
+    report, another = (Report("ada@example.com", Kind.HARD, fingerprint=each) for each in "ab")
+    await block_list.heed("Shop", report, dead("ada@example.com"))
+    assert await block_list.page("Shop", NOW) == [dead("ada@example.com")]
+
+    await block_list.lift("Shop", "ada@example.com")
+
+    asked = (("Shop", report), ("Shop", another), ("Other", report))
+    assert [await block_list.has_heeded(*each) for each in asked] == [True, False, False]
+    assert await block_list.page("Shop", NOW) == []
 
 
 async def test_pages_hold_what_is_in_force_in_order(block_list):
