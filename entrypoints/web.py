@@ -1,6 +1,7 @@
 """The web server."""
 
 import asyncio
+import re
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -8,6 +9,7 @@ from contextlib import asynccontextmanager, contextmanager
 import structlog
 import uvicorn
 from fastapi import FastAPI, Response
+from starlette.routing import Mount
 
 from adapters.inbound.admin.site import build_admin
 from adapters.inbound.admin.transfers import Formats
@@ -45,9 +47,16 @@ def web_app(app: App, *, only_probes: bool = False) -> FastAPI:
     if only_probes:
         return web
     web.include_router(unsubscribe_routes(app.desk.block_list, app.health))
-    web.mount("/v1", build_api(app.desk))
-    web.mount("/", build_admin(app.desk, FORMATS, public_url=app.settings.public_url))
+    _mount(web, "/v1", build_api(app.desk))
+    _mount(web, "/", build_admin(app.desk, FORMATS, public_url=app.settings.public_url))
     return web
+
+
+def _mount(web: FastAPI, path: str, part: FastAPI) -> None:
+    mount = Mount(path, part)
+    # Starlette's own pattern takes no path with a line break, which would then miss the part's guard and its errors.
+    mount.path_regex = re.compile(mount.path_regex.pattern, re.DOTALL)
+    web.router.routes.append(mount)
 
 
 @asynccontextmanager

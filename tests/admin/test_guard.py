@@ -73,6 +73,7 @@ def test_no_page_breaks_on_nonsense_or_changes_anything_on_a_get(stack, admin, r
             assert "default-src 'none'" in response.headers["content-security-policy"]
             assert ("unsafe" in response.headers["content-security-policy"]) <= path.endswith("/preview")
 
+    assert "no delivery" in words(admin.get("/admin/deliveries/a%0Ab"))
     assert admin.get("/admin/deliveries?service=%00").status_code == 400
     assert stack.call(stack.app.desk.audit.page, None, 1) == audited
 

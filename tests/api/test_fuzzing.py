@@ -4,7 +4,7 @@ from functools import partial
 
 import schemathesis
 from anyio.from_thread import start_blocking_portal
-from hypothesis import HealthCheck, Phase, assume, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
@@ -74,8 +74,6 @@ def fuzz(operation, api, known):
             case.path_parameters = {name: known.get(name, value) for name, value in case.path_parameters.items()}
         if exists and isinstance(case.body, dict):
             case.body = {name: USABLE.get(name, value) for name, value in case.body.items()}
-        # Starlette's mounts match no path with a line break, so such a request never reaches the API.
-        assume("%0A" not in case.formatted_path)
         headers = {"Authorization": api.headers["authorization"]}
         case.call_and_validate(base_url=str(api.base_url), headers=headers, checks=CHECKS)
 

@@ -107,6 +107,8 @@ def test_the_frameworks_own_errors_are_problem_documents_too(shop):
     problem(shop.sender.post("/emails", content=b"{", headers=KEYED), 400, "malformed_json")
     problem(shop.sender.post("/emails/batch", content=b"{"), 400, "malformed_json")
     problem(shop.sender.get("/docs"), 404)
+    problem(shop.sender.get("/emails/a%0Ab"), 404)
+    problem(shop.manager.put("/layouts/a%0Ab", json={"text": "Regards"}), 422)
     assert "limit" in problem(shop.sender.get("/emails?limit=0"), 422)
     assert "state" in problem(shop.sender.get("/emails?state=sent"), 422)
     wrong_method = shop.sender.delete("/emails")
