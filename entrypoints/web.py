@@ -26,6 +26,8 @@ from entrypoints.errors import UsageError
 
 log = structlog.get_logger()
 
+# Longer than most clients and proxies keep an idle connection, so that none is closed just as a request sets out.
+_KEEP_ALIVE_SECONDS = 75
 FORMATS = Formats(read_any, read_suppressions, write_suppressions, (FileProblems, UnreadableReportError))
 
 
@@ -68,7 +70,13 @@ async def serving_web(web: FastAPI, host: str, port: int) -> AsyncIterator[None]
         raise UsageError(f"Cannot listen on {host}:{port}: {error.strerror}. {advice}") from None
     # No access log: a path or a query can hold an address.
     config = uvicorn.Config(
-        web, log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=5
+        web,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=5,
     )
     server = _Server(config)
     task = asyncio.create_task(server.serve([listener]))
