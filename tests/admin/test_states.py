@@ -37,7 +37,8 @@ def test_a_pause_shows_everywhere_and_its_resume_is_confirmed_with_the_figures(s
     assert f"Paused: Shop / {template}" in words(admin.get("/admin"))
     assert "Would go now 2 Expired 1" in words(admin.get(at("/pauses/confirm", **pause)))
     admin.send_form(at("/pauses/resume", **pause))
-    stack.delivery(fresh[0], status="sent")
+    for key in fresh:
+        stack.delivery(key, status="sent")
     assert "expired before it could be sent" in answer_on(admin, stack.delivery(stale, status="expired"))
     assert "Paused:" not in words(admin.get("/admin"))
 
@@ -97,7 +98,8 @@ def test_the_overview_sums_lookalikes_and_calls_a_throttled_channel_slow_unless_
     def report(worker, reason):
         channel = ChannelState("Shop", stack.channel.name, Failure(reason, "Not now."))
         lookalike = Lookalike("Shop", "rabbitmq", "<Invoice>", 2, time.time())
-        stack.call(stack.app.desk.insight.report, WorkerReport(worker, time.time(), {}, (channel,), (lookalike,)), {})
+        lasting = WorkerReport(worker, time.time() + 120, {}, (channel,), (lookalike,))
+        stack.call(stack.app.desk.insight.report, lasting, {})
         return words(admin.get("/admin"))
 
     slow, down = report("second", Reason.THROTTLED), report("first", Reason.TIMEOUT)

@@ -60,6 +60,10 @@ class Tenant:
         sink, _ = self._stack.add_relay(service=self.name, name="relay", **fields)
         return sink
 
+    def pause(self):
+        """Its mail then lies still. One that is tried again and again can slip past a listing."""
+        self.manager.post("/pauses", json={}).raise_for_status()
+
     def send(self, key, **fields):
         return self.sender.post("/emails", json=an_email(**fields), headers={"Idempotency-Key": key})
 

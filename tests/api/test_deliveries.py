@@ -1,4 +1,5 @@
 from tests.api.tenants import TEMPLATE, an_email, problem
+from tests.support.quota_day import stay_within_one_day
 from tests.support.service import eventually
 
 
@@ -18,6 +19,7 @@ def test_deliveries_are_found_by_what_a_caller_knows(shop):
 
 
 def test_pages_hold_each_delivery_once_even_when_all_came_at_one_moment(shop):
+    shop.pause()
     shop.sender.post("/emails/batch", json={"emails": [an_email(idempotency_key=str(n)) for n in range(6)]})
 
     pages = [shop.sender.get("/emails", params={"limit": 2}).json()]
@@ -29,6 +31,7 @@ def test_pages_hold_each_delivery_once_even_when_all_came_at_one_moment(shop):
 
 
 def test_a_cancelled_mail_stays_until_it_is_replayed_and_both_are_audited(shop):
+    stay_within_one_day()
     id_ = shop.send("order-1").json()["id"]
 
     eventually(lambda: shop.manager.post(f"/emails/{id_}/cancel").is_success)

@@ -11,7 +11,7 @@ def test_a_person_is_exported_and_erased_within_the_keys_service_alone(shop, riv
         tenant.save("/recipients/u-1", email=ADA, name="Ada")
         tenant.save(f"/suppressions/{ADA}")
         tenant.save(f"/unsubscribes/{ADA}/marketing")
-        tenant.manager.post("/pauses", json={}).raise_for_status()
+        tenant.pause()
     id_, _ = (tenant.send("order-1").json()["id"] for tenant in (shop, rival))
     held, rivals = export(shop), export(rival)
 

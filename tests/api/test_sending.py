@@ -1,7 +1,6 @@
 import json
 import socket
 from datetime import datetime
-from itertools import pairwise
 
 import pytest
 
@@ -41,6 +40,7 @@ def test_a_key_reused_for_other_content_is_a_conflict(shop):
 
 
 def test_a_repeat_is_answered_whatever_has_become_of_its_template(shop):
+    shop.pause()
     id_ = shop.send("order-1", correlation_id="order-2").json()["id"]
 
     for change in (
@@ -140,6 +140,7 @@ def test_each_mail_of_a_batch_has_its_own_result(shop):
 
 
 def test_a_batch_holds_a_thousand_mails_and_no_more(shop):
+    shop.pause()
     emails = [an_email(idempotency_key=str(n), variables={"Order": "x" * 1500}) for n in range(1001)]
 
     problem(shop.sender.post("/emails/batch", json={"emails": emails}), 422, "too_large")
@@ -175,12 +176,11 @@ def test_a_passing_fault_is_retried_with_growing_waits(shop):
 
     story = shop.story(shop.send("order-1").json()["id"], "sent")
 
-    attempts = [each for each in story["timeline"] if each["what"] in ("attempt_failed", "sent")]
-    times = [datetime.fromisoformat(each["at"]).timestamp() for each in attempts]
-    waits = [later - earlier for earlier, later in pairwise(times)]
-    assert len(waits) == 6
-    # Jitter takes at most half off each doubling of 0.05 s. A busy machine can only add to a wait.
-    assert all(wait >= 0.024 * 2**number for number, wait in enumerate(waits))
+    noted = [each for each in story["timeline"] if each["what"] in ("received", "attempt_failed", "sent")]
+    received, *attempts = (datetime.fromisoformat(each["at"]).timestamp() for each in noted)
+    assert len(attempts) == 7
+    # Jitter takes at most half off each doubling of 0.05 s. The waits are summed, since an attempt may be noted late.
+    assert all(at - received >= 0.024 * (2**number - 1) for number, at in enumerate(attempts))
 
 
 def test_a_failed_mail_starts_again_by_replay_and_never_by_a_repeat(shop):
