@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 from operator import attrgetter
 
 import pybase64
-from sqlalchemy import Connection, Executable, Text, delete, null, or_, select, true, tuple_, union_all
+from sqlalchemy import Executable, Text, delete, null, or_, select, true, tuple_, union_all
 
 from adapters.outbound.database.database import Database
+from adapters.outbound.database.importing import save_in_steps
 from adapters.outbound.database.sql import batch, batch_of, insert_into, one_of_given, types_of
 from adapters.outbound.database.tables import suppressions, unsubscribes
 from application.block_list import Subscription
@@ -20,7 +20,6 @@ from domain.consent import Category
 from domain.reports import Report
 from domain.suppression import DEAD_FOR, GOOD_STANDING, Cause, Standing, Suppression
 
-_IMPORT_STEP = 5000
 # The cause of a row that stands for a report, by its keyed hash. It has no address, so it stops and lists nothing.
 _HEEDED = "heeded_report"
 _row = suppressions.c
@@ -38,16 +37,13 @@ class SqlBlockList:
         return await self._look_ups.submit(subscriber)
 
     async def suppress(self, service: str, suppressions: Iterable[Suppression]) -> int:
-        def work(connection: Connection) -> int:
-            saved, remaining = 0, iter(suppressions)
-            while step := list(islice(remaining, _IMPORT_STEP)):
-                step.sort(key=attrgetter("at"))  # Of an address that is given twice, the later stays.
-                rows = {(each.email.lower(), each.cause): self._row(service, each) for each in step}
-                connection.execute(_upsert(self._database.dialect), batch_of([rows[key] for key in sorted(rows)]))
-                saved += len(rows)
-            return saved
+        def rows_of(step: list[Suppression]) -> list[dict[str, object]]:
+            step.sort(key=attrgetter("at"))  # Of an address that is given twice, the later stays.
+            latest = {(each.email.lower(), each.cause): each for each in step}
+            return [self._row(service, latest[key]) for key in sorted(latest)]
 
-        return await self._database.transact(work)
+        upsert = _upsert(self._database.dialect)
+        return await self._database.transact(lambda c: save_in_steps(c, upsert, suppressions, rows_of))
 
     async def heed(self, service: str, report: Report, suppression: Suppression) -> None:
         mark = {"address_hash": self._hash_of(service, report), "cause": _HEEDED, "detail": ""}

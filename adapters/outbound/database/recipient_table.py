@@ -2,21 +2,31 @@
 
 from collections.abc import Collection, Iterable
 from functools import cache, lru_cache
-from itertools import islice
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Executable, Row, delete, select, true
+from sqlalchemy import Executable, Row, delete, or_, select, true
 
 from adapters.outbound.database.database import Database
-from adapters.outbound.database.sql import batch, batch_of, insert_into, one_of, types_of
+from adapters.outbound.database.importing import save_in_steps
+from adapters.outbound.database.sql import batch, insert_into, one_of, types_of
 from adapters.outbound.database.tables import recipients as table
 from application.group_commit import GroupCommit
 from domain.catalog import Service
 from domain.consent import Recipient
 
-_IMPORT_STEP = 5000
 _COLUMNS = [table.c[name] for name in Recipient.__dataclass_fields__]
+
+
+class _Row(msgspec.Struct, gc=False):
+    service: str
+    user_id: str
+    email: str
+    folded_email: str
+    name: str
+    language: str | None
+    opted_out: str
+    opted_in: str
 
 
 class SqlRecipientTable:
@@ -42,14 +52,10 @@ class SqlRecipientTable:
         changing = {*(Recipient.__dataclass_fields__ if fields is None else fields), "email", "folded_email"}
         upsert = _upsert(self._database.dialect, frozenset(changing - {"user_id"}))
 
-        def work(connection: Connection) -> int:
-            saved, remaining = 0, iter(recipients)
-            while rows := {each.user_id: _row(service, each) for each in islice(remaining, _IMPORT_STEP)}:
-                connection.execute(upsert, batch_of(list(rows.values())))
-                saved += len(rows)
-            return saved
+        def rows_of(step: list[Recipient]) -> list[_Row]:
+            return list({each.user_id: _row(service, each) for each in step}.values())
 
-        return await self._database.transact(work)
+        return await self._database.transact(lambda connection: save_in_steps(connection, upsert, recipients, rows_of))
 
     async def page(self, service: str, after: str | None, limit: int) -> list[Recipient]:
         query = select(*_COLUMNS).where(table.c.service == service, table.c.user_id > (after or ""))
@@ -72,17 +78,9 @@ class SqlRecipientTable:
         return [found.get(each, []) for each in wanted]
 
 
-def _row(service: str, recipient: Recipient) -> dict[str, object]:
-    return {
-        "service": service,
-        "user_id": recipient.user_id,
-        "email": recipient.email,
-        "folded_email": recipient.email.casefold(),
-        "name": recipient.name,
-        "language": recipient.language,
-        "opted_out": _scopes_text(recipient.opted_out),
-        "opted_in": _scopes_text(recipient.opted_in),
-    }
+def _row(service: str, each: Recipient) -> _Row:
+    consent = _scopes_text(each.opted_out), _scopes_text(each.opted_in)
+    return _Row(service, each.user_id, each.email, each.email.casefold(), each.name, each.language, *consent)
 
 
 def _recipient(row: Row[*tuple[Any, ...]]) -> Recipient:
@@ -106,6 +104,7 @@ def _upsert(dialect: str, changing: frozenset[str]) -> Executable:
     insert = insert_into(dialect, table).from_select(
         names, select(batch(dialect, types_of(table, names))).where(true())
     )
-    return insert.on_conflict_do_update(
-        index_elements=list(table.primary_key), set_={name: insert.excluded[name] for name in sorted(changing)}
-    )
+    changes = {name: insert.excluded[name] for name in sorted(changing)}
+    # Most of a file that is imported again is as it was, and need not be written.
+    differs = or_(*(table.c[name].is_distinct_from(value) for name, value in changes.items()))
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes, where=differs)

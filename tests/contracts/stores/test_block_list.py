@@ -1,5 +1,6 @@
 import pytest
 
+from adapters.outbound.database import importing
 from adapters.outbound.database.block_list import SqlBlockList
 from application.block_list import Subscription
 from domain.consent import Category
@@ -59,9 +60,11 @@ async def test_pages_hold_what_is_in_force_in_order(block_list):
     assert first + await block_list.page("Shop", NOW, starting="A", after=first[0]) == in_force
 
 
-async def test_a_long_import_that_breaks_off_leaves_nothing(block_list):
+async def test_a_long_import_that_breaks_off_leaves_nothing(block_list, monkeypatch):
+    monkeypatch.setattr(importing, "STEP", 2)
+
     def breaking_off():
-        yield from (dead(f"{number}@example.com") for number in range(5001))
+        yield from (dead(f"{number}@example.com") for number in range(5))
         raise LookupError
 
     with pytest.raises(LookupError):

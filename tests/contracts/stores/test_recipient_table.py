@@ -1,7 +1,10 @@
+import time
 from dataclasses import replace
 
 import pytest
 
+from adapters.outbound.database import drivers, importing
+from adapters.outbound.database.database import Database
 from adapters.outbound.database.recipient_table import SqlRecipientTable
 from domain.catalog import Service
 from domain.consent import Recipient
@@ -26,9 +29,40 @@ async def test_an_update_without_consent_columns_keeps_the_opt_outs(database):
     assert await table.find(Service("thejob"), "u-1") == replace(ADA, email="ada@example.org")
 
 
-async def test_a_fault_late_in_the_input_saves_nobody(database):
+@pytest.mark.parametrize("count", [4, 5])
+async def test_an_import_of_several_steps_saves_each_change(database, monkeypatch, count):
+    monkeypatch.setattr(importing, "STEP", 2)
+    table, people = SqlRecipientTable(database), [replace(ADA, user_id=f"u-{number}") for number in range(count)]
+    await table.save("thejob", people)
+    people[-1] = replace(people[-1], language=None)
+
+    assert await table.save("thejob", people) == count
+    assert await table.page("thejob", None, 10) == people
+
+
+async def test_a_reader_may_pause_for_longer_than_a_worker_may(postgres_url, monkeypatch):
+    def slowly():
+        for number in range(4):
+            time.sleep(0.8 * (number == 3))
+            yield replace(ADA, user_id=f"u-{number}")
+
+    monkeypatch.setattr(importing, "STEP", 2)
+    database = Database(postgres_url, "a secret key")
+    await database.open()
+    await database.close()
+    monkeypatch.setitem(drivers.SESSION_SETTINGS, "idle_in_transaction_session_timeout", "500ms")
+    database = Database(postgres_url, "a secret key")
+    try:
+        assert await SqlRecipientTable(database).save("thejob", slowly()) == 4
+    finally:
+        await database.close()
+
+
+async def test_a_fault_late_in_the_input_saves_nobody(database, monkeypatch):
+    monkeypatch.setattr(importing, "STEP", 2)
+
     def many_then_a_fault():
-        yield from (replace(ADA, user_id=f"u-{number}") for number in range(6000))
+        yield from (replace(ADA, user_id=f"u-{number}") for number in range(5))
         raise LookupError
 
     table = SqlRecipientTable(database)
