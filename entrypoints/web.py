@@ -68,6 +68,8 @@ async def serving_web(web: FastAPI, host: str, port: int) -> AsyncIterator[None]
     except OSError as error:
         advice = "Set POSTBRIDGE_HTTP_PORT or POSTBRIDGE_HTTP_HOST."
         raise UsageError(f"Cannot listen on {host}:{port}: {error.strerror}. {advice}") from None
+    # Asyncio's own loop sets this only on sockets that it made. Without it, a body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # No access log: a path or a query can hold an address.
     config = uvicorn.Config(
         web,
