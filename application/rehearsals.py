@@ -72,8 +72,10 @@ class Rehearsals:
             reply = await self._transport.send(
                 channel, Mail(f"test.{secrets.token_hex(16)}", to, "", content), lambda: True
             )
-        except DeliveryError:
-            await self._usage.give_back(channel, day)
+        except DeliveryError as error:
+            # The provider may have counted a mail that may have arrived.
+            if error.failure.reason is not Reason.OUTCOME_UNKNOWN:
+                await self._usage.give_back(channel, day)
             raise
         await self._usage.count_test_mail(channel, day)
         await self._audit.record(actor, "sent a test of", subject, f"to {mask(to)}")

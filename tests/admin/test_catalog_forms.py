@@ -15,6 +15,7 @@ from domain.consent import Category
 from domain.templates import Layout, Priority, Template
 from tests.admin.operating import at, fields_of, words
 from tests.support.brokers import unique
+from tests.support.quota_day import stay_within_one_day
 from tests.support.smtp_sink import SmtpSink, ca_file
 
 AWKWARD = "a/b ?&#%+ é 名"
@@ -179,6 +180,19 @@ def test_a_password_must_be_typed_again_for_another_destination(stack, admin, ch
     assert saved(stack, channel) == channel
     admin.send_form(page_of(channel), **{**form, "password": "new"})
     assert (saved(stack, channel).password, saved(stack, channel).password_env) == ("new", None)
+
+
+def test_a_test_mail_keeps_its_place_in_the_quota_only_if_it_may_have_arrived(stack, admin):
+    stay_within_one_day()
+    sink, channel = stack.add_relay(service=unique(), daily_limit=1)
+    sink.script("rcpt", "550 5.1.1 No such user", times=1)
+    sink.script("end", store=True, hang_up=True, times=1)
+    form = {**admin.form(page_of(channel)), "to": "ada@example.com"}
+
+    *_, last = [words(admin.send_form(page_of(channel, "send-test"), **form)) for _ in range(3)]
+
+    assert len(sink.mails) == 1
+    assert "quota" in last
 
 
 def test_a_directory_token_follows_a_new_path_but_not_a_new_origin(stack, admin):
