@@ -8,20 +8,18 @@ from functools import cache
 from operator import attrgetter
 
 import pybase64
-from sqlalchemy import Executable, Text, delete, null, or_, select, true, tuple_, union_all
+from sqlalchemy import Connection, Executable, Text, delete, null, or_, select, true, tuple_, union_all
 
 from adapters.outbound.database.database import Database
 from adapters.outbound.database.importing import save_in_steps
 from adapters.outbound.database.sql import batch, batch_of, insert_into, one_of_given, types_of
-from adapters.outbound.database.tables import suppressions, unsubscribes
+from adapters.outbound.database.tables import heeded_reports, suppressions, unsubscribes
 from application.block_list import Subscription
 from application.group_commit import GroupCommit
 from domain.consent import Category
 from domain.reports import Report
 from domain.suppression import DEAD_FOR, GOOD_STANDING, Cause, Standing, Suppression
 
-# The cause of a row that stands for a report, by its keyed hash. It has no address, so it stops and lists nothing.
-_HEEDED = "heeded_report"
 _row = suppressions.c
 
 
@@ -46,12 +44,15 @@ class SqlBlockList:
         return await self._database.transact(lambda c: save_in_steps(c, upsert, suppressions, rows_of))
 
     async def heed(self, service: str, report: Report, suppression: Suppression) -> None:
-        mark = {"address_hash": self._hash_of(service, report), "cause": _HEEDED, "detail": ""}
-        rows = batch_of([self._row(service, suppression), {**mark, "service": service, "at": suppression.at}])
-        await self._database.write(lambda connection: connection.execute(_upsert(self._database.dialect), rows))
+        def work(connection: Connection) -> None:
+            connection.execute(_upsert(self._database.dialect), batch_of([self._row(service, suppression)]))
+            mark = insert_into(self._database.dialect, heeded_reports).on_conflict_do_nothing()
+            connection.execute(mark, {"report_hash": self._hash_of(service, report)})
+
+        await self._database.transact(work)
 
     async def has_heeded(self, service: str, report: Report) -> bool:
-        mark = select(_row.at).where(_row.address_hash == self._hash_of(service, report))
+        mark = select(heeded_reports).filter_by(report_hash=self._hash_of(service, report))
         return bool(await self._database.rows(mark))
 
     async def lift(self, service: str, email: str, cause: Cause | None = None) -> bool:

@@ -324,6 +324,9 @@ suppressions = Table(
 )
 _partial_index("suppressions_lapsing", suppressions.c.at, where="cause = 'dead_address'")
 
+# A keyed hash of each bounce or complaint that suppressed an address, so that a copy of it does not do so again.
+heeded_reports = Table("heeded_reports", metadata, Column("report_hash", Name, primary_key=True))
+
 # For a few days, so that an address which a late bounce brings back can be taken out again.
 recent_erasures = Table(
     "recent_erasures",

@@ -298,6 +298,9 @@ def upgrade() -> None:
         sqlite_where=sa.text("cause = 'dead_address'"),
     )
     op.create_table(
+        "heeded_reports", sa.Column("report_hash", Name, nullable=False), sa.PrimaryKeyConstraint("report_hash")
+    )
+    op.create_table(
         "recent_erasures",
         sa.Column("address_hash", Name, nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
