@@ -21,6 +21,8 @@ class ChannelState:
     name: str
     # None while it is up.
     outage: Failure | None
+    # Its relay is throttling us, and that does not yet cost any mail an attempt.
+    is_slow: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from application.health import Health
 from application.insight import ChannelState, Insight, WorkerReport
 from application.lookalikes import Lookalikes
 from application.outlasting import every
+from application.outlet import Outlet
 from application.ports import StoreUnavailableError
 from application.tally import Tally
 
@@ -39,11 +40,13 @@ class Reporter:
             await self._insight.withdraw(self._name)
 
     async def _report(self) -> None:
-        channels = tuple(
-            ChannelState(outlet.channel.service, outlet.channel.name, outlet.outage.failure if outlet.outage else None)
-            for outlet in self._dispatcher.outlets()
-        )
+        channels = tuple(map(_state_of, self._dispatcher.outlets()))
         ended = self._tally.unreported.copy()
         report = WorkerReport(self._name, time.time(), self._health.problems(), channels, self._lookalikes.recent())
         await self._insight.report(report, ended)
         self._tally.unreported -= ended
+
+
+def _state_of(outlet: Outlet) -> ChannelState:
+    failure = outlet.outage.failure if outlet.outage else None
+    return ChannelState(outlet.channel.service, outlet.channel.name, failure, outlet.is_merely_slow(time.time()))

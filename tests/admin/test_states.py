@@ -95,14 +95,14 @@ def test_later_news_explains_the_mail_and_the_suppression_of_the_next(stack, adm
 def test_the_overview_sums_lookalikes_and_calls_a_throttled_channel_slow_unless_it_is_down(stack, admin):
     stack.renew_relay()
 
-    def report(worker, reason):
-        channel = ChannelState("Shop", stack.channel.name, Failure(reason, "Not now."))
+    def report(worker, is_slow):
+        channel = ChannelState("Shop", stack.channel.name, Failure(Reason.THROTTLED, "Not now."), is_slow)
         lookalike = Lookalike("Shop", "rabbitmq", "<Invoice>", 2, time.time())
         lasting = WorkerReport(worker, time.time() + 120, {}, (channel,), (lookalike,))
         stack.call(stack.app.desk.insight.report, lasting, {})
         return words(admin.get("/admin"))
 
-    slow, down = report("second", Reason.THROTTLED), report("first", Reason.TIMEOUT)
+    slow, down = report("second", is_slow=True), report("first", is_slow=False)
 
     assert "Not now. Slow" in slow
     assert "is down" not in slow

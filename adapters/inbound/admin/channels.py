@@ -14,7 +14,7 @@ from application.insight import WorkerReport
 from application.reporting import REPORT_LIFETIME
 from domain.catalog import describe
 from domain.channels import Channel
-from domain.failures import DeliveryError, Reason
+from domain.failures import DeliveryError
 from domain.quotas import day_of
 
 pages = Pages()
@@ -31,17 +31,17 @@ class ChannelHealth:
 
 
 def health_of(channels: Iterable[Channel], workers: list[WorkerReport]) -> list[ChannelHealth]:
-    """A channel is down if it is down for any worker. One that is only throttled is slow."""
+    """A channel is down if it is down for any worker."""
     states = [state for worker in workers for state in worker.channels]
     used = {(state.service, state.name) for state in states}
-    mildest_first = sorted(states, key=lambda state: bool(state.outage and state.outage.reason is not Reason.THROTTLED))
-    outages = {(state.service, state.name): state.outage for state in mildest_first if state.outage}
+    mildest_first = sorted(states, key=lambda state: not state.is_slow)
+    outages = {(state.service, state.name): state for state in mildest_first if state.outage}
 
     def health(channel: Channel) -> ChannelHealth:
         if not channel.active:
             return ChannelHealth(channel, "inactive")
-        if outage := outages.get((channel.service, channel.name)):
-            return ChannelHealth(channel, "slow" if outage.reason is Reason.THROTTLED else "down", outage.detail)
+        if (worst := outages.get((channel.service, channel.name))) and worst.outage:
+            return ChannelHealth(channel, "slow" if worst.is_slow else "down", worst.outage.detail)
         return ChannelHealth(channel, "up" if (channel.service, channel.name) in used else "idle")
 
     return [health(channel) for channel in channels]
