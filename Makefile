@@ -22,7 +22,7 @@ dev: $(INSTALLED) ## Keep the local stack running
 	$(BIN)/postbridge dev $(ARGS)
 
 test: $(INSTALLED) ## Run the tests, against real servers
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and import rules
 	$(BIN)/ruff check

@@ -15,7 +15,6 @@ from domain.consent import Category
 from domain.templates import Layout, Priority, Template
 from tests.admin.operating import at, fields_of, words
 from tests.support.brokers import unique
-from tests.support.quota_day import stay_within_one_day
 from tests.support.smtp_sink import SmtpSink, ca_file
 
 AWKWARD = "a/b ?&#%+ é 名"
@@ -183,7 +182,6 @@ def test_a_password_must_be_typed_again_for_another_destination(stack, admin, ch
 
 
 def test_a_test_mail_keeps_its_place_in_the_quota_only_if_it_may_have_arrived(stack, admin):
-    stay_within_one_day()
     sink, channel = stack.add_relay(service=unique(), daily_limit=1)
     sink.script("rcpt", "550 5.1.1 No such user", times=1)
     sink.script("end", store=True, hang_up=True, times=1)

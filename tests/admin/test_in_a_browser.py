@@ -5,7 +5,6 @@ from domain.catalog import Removal, identity
 from domain.templates import Template
 from entrypoints.local.chromium import chromium_path
 from tests.admin.operating import PASSWORD, add_user, at
-from tests.support.quota_day import stay_within_one_day
 from tests.support.service import eventually
 from tests.support.stack import Stack
 
@@ -63,7 +62,6 @@ def test_a_new_operators_first_hour(stack, page):
     stack.apply(Removal(identity(stack.channel)))
     page.reload()
 
-    stay_within_one_day()
     follow(page, "Add a channel")
     fill(page, {"Service": "Shop", "Name": "primary", "Host": stack.sink.host, "Port": stack.sink.port})
     fill(page, {"From address": "shop@example.com", "Daily limit": 100, "Send a test to": "grace@example.com"})

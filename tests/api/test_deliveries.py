@@ -1,5 +1,4 @@
 from tests.api.tenants import TEMPLATE, an_email, problem
-from tests.support.quota_day import stay_within_one_day
 from tests.support.service import eventually
 
 
@@ -31,7 +30,6 @@ def test_pages_hold_each_delivery_once_even_when_all_came_at_one_moment(shop):
 
 
 def test_a_cancelled_mail_stays_until_it_is_replayed_and_both_are_audited(shop):
-    stay_within_one_day()
     id_ = shop.send("order-1").json()["id"]
 
     eventually(lambda: shop.manager.post(f"/emails/{id_}/cancel").is_success)
