@@ -24,8 +24,9 @@ _COULD_STILL_GO = _row.status.in_(sorted({*UNDER_WAY, *UNSUCCESSFUL, Status.UNCE
 def erase_deliveries(connection: Connection, person: Person, found: Collection[str], vault: Vault, now: float) -> None:
     dialect = connection.dialect.name
     # More may have come while the ledger was being read.
-    ids = select(_row.id) if person.service is None else select(_row.id).where(_row.service == person.service)
-    latest = addressed_to(connection, ids, person.addresses, {id_ for _, id_ in person.users})
+    latest = addressed_to(
+        connection, select(_row.id), person.addresses, {id_ for _, id_ in person.users}, person.service
+    )
     wanted = TRACEABLE.where(one_of(dialect, _row.id, {*found, *(row.id for row in latest)}))
     theirs, unanswerable = [], []
     for row in connection.execute(wanted.order_by(_row.id).with_for_update()).all():

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Row, select, update
 
 from adapters.outbound.database.happenings import Note, write_notes
 from adapters.outbound.database.searching import DELIVERY_COLUMNS, HAS_HISTORY, ID, LOOKUP_ORDER, by_address
+from adapters.outbound.database.sql import unindexed
 from adapters.outbound.database.tables import deliveries, happenings
 from domain.deliveries import HANDED_OVER, Status
 from domain.reports import Report, news_in
@@ -35,7 +36,7 @@ def note_report(connection: Connection, service: str, report: Report, now: float
 
 
 def _reported(connection: Connection, service: str, report: Report) -> Row[*tuple[Any, ...]] | None:
-    own = select(*DELIVERY_COLUMNS).where(_row.service == service, HAS_HISTORY)
+    own = select(*DELIVERY_COLUMNS).where(unindexed(_row.service) == service, HAS_HISTORY)
     named = ID.fullmatch(report.message_id or "")
     if named and (found := connection.execute(own.where(_row.id == named[1])).first()):
         return found

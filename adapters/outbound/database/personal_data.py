@@ -39,10 +39,9 @@ class SqlPersonalData:
 
     async def links(self, addresses: Collection[str], user_ids: Collection[str], service: str | None) -> set[Link]:
         mailed = select(_row.service, _row.user_id, _row.recipient).where(_row.user_id.is_not(None)).distinct()
-        mailed = mailed.where(_within(deliveries, service))
-        in_ledger = await self._database.read(lambda connection: addressed_to(connection, mailed, addresses, user_ids))
+        in_ledger = await self._database.read(lambda c: addressed_to(c, mailed, addresses, user_ids, service))
         is_wanted = or_(self._is_at(addresses), one_of(self._database.dialect, _entry.user_id, user_ids))
-        listed = select(_entry.service, _entry.user_id, _entry.email).where(is_wanted, _within(recipients, service))
+        listed = select(_entry.service, _entry.user_id, _entry.email).where(is_wanted, _listed_by(service))
         return {
             Link((of, user_id), address and address.lower(), in_directory)
             for rows, in_directory in ((in_ledger, False), (await self._database.rows(listed), True))
@@ -141,8 +140,8 @@ class SqlPersonalData:
 
     def _is_listed(self, person: Person) -> Condition:
         is_user = tuple_(_entry.service, _entry.user_id).in_(sorted(person.users))
-        return or_(is_user, self._is_at(person.addresses) & _within(recipients, person.service))
+        return or_(is_user, self._is_at(person.addresses) & _listed_by(person.service))
 
 
-def _within(table: Table, service: str | None) -> Condition:
-    return true() if service is None else table.c.service == service
+def _listed_by(service: str | None) -> Condition:
+    return true() if service is None else _entry.service == service

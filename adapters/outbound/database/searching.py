@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Row, and_, func, literal, or_, select, tuple_, union
 
 from adapters.outbound.database.rows import delivery_id
-from adapters.outbound.database.sql import distinct_values, one_of, one_of_selected
+from adapters.outbound.database.sql import distinct_values, one_of, one_of_selected, unindexed
 from adapters.outbound.database.tables import PERIOD, deliveries, indexed_part
 from adapters.outbound.database.vault import Vault
 from application.records import DeliveryFilter
@@ -83,7 +83,8 @@ def by_address(address: str) -> Lookup:
 
 
 def by_identifier(column: ColumnElement[str], value: str) -> Lookup:
-    return Lookup(column, and_(indexed_part(column) == indexed_part(literal(value)), column == value))
+    # Told that the column equals the value, SQLite would put that into the first condition, which no index then fits.
+    return Lookup(column, and_(indexed_part(column) == indexed_part(literal(value)), unindexed(column) == value))
 
 
 def _branches(connection: Connection, vault: Vault, matching: DeliveryFilter) -> list[Condition]:
@@ -118,8 +119,9 @@ def _ids_for(connection: Connection, vault: Vault, sought: str, service: str | N
 
 
 def _conditions(connection: Connection, matching: DeliveryFilter, last: tuple[float, str] | None) -> list[Condition]:
-    equal = {"service": matching.service, "template": matching.template, "reason": matching.reason}
-    conditions = [HAS_HISTORY, *(_row[name] == str(value) for name, value in equal.items() if value is not None)]
+    service = _row.service if matching.search is None else unindexed(_row.service)
+    equal = ((service, matching.service), (_row.template, matching.template), (_row.reason, matching.reason))
+    conditions = [HAS_HISTORY, *(column == str(value) for column, value in equal if value is not None)]
     if matching.statuses:
         conditions.append(_row.status.in_([status.value for status in matching.statuses]))
     if matching.since is not None:

@@ -54,6 +54,11 @@ def one_of_selected(dialect: str, target: ColumnElement[Any], values: Select[Any
     return target == func.any(func.array(values.scalar_subquery())) if dialect == "postgresql" else target.in_(values)
 
 
+def unindexed(text: ColumnElement[str]) -> ColumnElement[str]:
+    """The same value, for a condition that is only to be checked. SQLite has no statistics to choose an index by."""
+    return text.concat("")
+
+
 def _list_type(dialect: str) -> TypeEngine[Any]:
     return postgresql.ARRAY(Text, dimensions=1) if dialect == "postgresql" else JSON()
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, Select, bindparam, select
 
 from adapters.outbound.database.rows import content_from
 from adapters.outbound.database.searching import HAS_HISTORY, by_address, by_identifier
+from adapters.outbound.database.sql import unindexed
 from adapters.outbound.database.tables import deliveries, happenings
 from adapters.outbound.database.vault import Vault
 from domain.people import Person
@@ -42,10 +43,15 @@ class Trace:
 
 
 def addressed_to(
-    connection: Connection, query: Select[*tuple[Any, ...]], addresses: Collection[str], user_ids: Collection[str]
+    connection: Connection,
+    query: Select[*tuple[Any, ...]],
+    addresses: Collection[str],
+    user_ids: Collection[str],
+    service: str | None,
 ) -> set[Row[*tuple[Any, ...]]]:
     """The rows in flight are read first and last: one that is claimed or settled meanwhile is still seen."""
     lookups = [*map(by_address, addresses), *(by_identifier(_row.user_id, each) for each in user_ids)]
+    query = query if service is None else query.where(unindexed(_row.service) == service)
     dialect = connection.dialect.name
     places = (place for each in lookups for place in (each.in_flight(), each.at_rest(dialect), each.in_flight()))
     return {row for place in places for row in connection.execute(query.where(place))}
