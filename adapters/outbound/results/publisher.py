@@ -11,12 +11,11 @@ from typing import NoReturn
 
 import aio_pika
 import structlog
-from aio_pika.connection import make_url
-from aiormq.abc import AbstractChannel
+from aiormq import Channel
 from aiormq.exceptions import DeliveryError
 from pamqp.commands import Basic
 
-from adapters.outbound.results.gathered_writes import GatheringTransports
+from adapters.outbound.results.group_publishing import Message, publish_group
 from application.outlasting import reconnecting
 from application.records import Result
 from domain.deliveries import Status
@@ -26,6 +25,8 @@ log = structlog.get_logger()
 
 _MOST_WAITING = 20_000
 _MOST_UNCONFIRMED = 500
+# Between groups, so that under load the broker is woken for many results at once. A lone result does not wait.
+_GATHERING_SECONDS = 0.02
 _TRIES = 3
 _PATIENCE = 5.0
 _CONFLICT = "This MessageId was already used for another recipient, template or variables, so nothing was sent."
@@ -66,16 +67,16 @@ class RabbitMQResultPublisher:
 
     async def _publish_all(self) -> None:
         await self._has_work.wait()
-        connection = aio_pika.Connection(
-            make_url(self._url), client_properties={"connection_name": "postbridge results"}
+        connection = await aio_pika.connect(
+            self._url, timeout=_PATIENCE, client_properties={"connection_name": "postbridge results"}
         )
-        connection.kwargs["transport_factory"] = GatheringTransports()
-        await connection.connect(timeout=_PATIENCE)
         try:
             channel = await (await connection.channel(on_return_raises=True)).get_underlay_channel()
+            assert isinstance(channel, Channel)
             while not channel.is_closed:
                 group = [self._waiting.popleft() for _ in range(min(len(self._waiting), _MOST_UNCONFIRMED))]
                 await self._publish_group(channel, group)
+                await asyncio.sleep(_GATHERING_SECONDS)
                 if not self._waiting:
                     self._has_work.clear()
                     self._is_idle.set()
@@ -84,8 +85,8 @@ class RabbitMQResultPublisher:
             with suppress(Exception):
                 await asyncio.wait_for(connection.close(), 1)
 
-    async def _publish_group(self, channel: AbstractChannel, group: list[tuple[Result, int]]) -> None:
-        replies = await asyncio.gather(*(_publish(channel, result) for result, _ in group), return_exceptions=True)
+    async def _publish_group(self, channel: Channel, group: list[tuple[Result, int]]) -> None:
+        replies = await publish_group(channel, (_message_for(result) for result, _ in group))
         for (result, tries), reply in zip(group, replies, strict=True):
             if isinstance(reply, DeliveryError):
                 _log_loss(result, "the ReplyTo queue does not exist, or refused it")
@@ -95,7 +96,7 @@ class RabbitMQResultPublisher:
                 self._waiting.append((result, tries + 1))
 
 
-async def _publish(channel: AbstractChannel, result: Result) -> None:
+def _message_for(result: Result) -> Message:
     origin, ending = result.origin, result.ending
     correlation_id = origin.correlation_id or ""
     body = SendEmailResult(
@@ -110,16 +111,13 @@ async def _publish(channel: AbstractChannel, result: Result) -> None:
         timestamp=datetime.now(UTC),
         wrapped=origin.wrapped,
     )
-    # No message id is set, so each gets a unique one: a returned message is matched to its publish by that.
     properties = Basic.Properties(
         content_type="application/json",
         delivery_mode=aio_pika.DeliveryMode.PERSISTENT.value,
         message_type=RESULT_TYPE,
         correlation_id=correlation_id if fits_amqp(correlation_id) else None,
     )
-    await channel.basic_publish(  # type: ignore[call-arg]  # The abstract class leaves `wait` out.
-        encode_result(body), routing_key=origin.reply_to or "", properties=properties, mandatory=True, wait=False
-    )
+    return Message(origin.reply_to or "", properties, encode_result(body))
 
 
 def _log_loss(result: Result, why: str) -> None:

@@ -1,0 +1,49 @@
+"""Publishing many messages in one write, each with a confirmation of its own.
+
+aiormq's `basic_publish` takes a task, a lock and a system call for each, which costs a fifth of a worker's time. This
+keeps the same accounts on the channel, so that aiormq still matches acks, nacks and returns to their messages.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+from uuid import uuid4
+
+from aiormq import Channel
+from aiormq.abc import ChannelFrame
+from pamqp.body import ContentBody
+from pamqp.commands import Basic
+from pamqp.frame import marshal
+from pamqp.header import ContentHeader
+
+
+class Message(NamedTuple):
+    queue: str
+    # It is given a unique `message_id`, by which a return is recognised.
+    properties: Basic.Properties
+    body: bytes
+
+
+async def publish_group(channel: Channel, messages: Iterable[Message]) -> list[object]:
+    """Gives the broker's ack for each, or the exception. Nothing else may publish on the channel."""
+    frames: list[bytes] = []
+    tags: dict[str, int] = {}
+    for tag, (queue, properties, body) in enumerate(messages, channel.delivery_tag + 1):
+        properties.message_id = uuid4().hex
+        tags[properties.message_id] = tag
+        header = ContentHeader(body_size=len(body), properties=properties)
+        frames += (_command(queue, channel.number), marshal(header, channel.number))
+        for start in range(0, len(body), channel.max_content_size):
+            frames.append(marshal(ContentBody(body[start : start + channel.max_content_size]), channel.number))
+    confirmations = {tag: channel.create_future() for tag in tags.values()}
+    channel.delivery_tag += len(tags)
+    channel.confirmations.update(confirmations)
+    channel.message_id_delivery_tag = tags
+    await channel.write_queue.put(ChannelFrame(b"".join(frames), should_close=False))
+    return list(await asyncio.gather(*confirmations.values(), return_exceptions=True))
+
+
+@lru_cache(maxsize=256)
+def _command(queue: str, channel_number: int) -> bytes:
+    return marshal(Basic.Publish(routing_key=queue, mandatory=True), channel_number)
