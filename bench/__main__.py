@@ -30,7 +30,7 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="CASE")
     parser.add_argument("--contenders", nargs="+", choices=[US, PEER], default=[PEER, US])
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--scale", type=float, default=1, help="multiply every size by this")
     parser.add_argument("--size", type=int, help="requests in each lap that measures speed, for both contenders")
     parser.add_argument("--ledger-rows", type=int, metavar="ROWS", help="rows in the ledger of the history case")
