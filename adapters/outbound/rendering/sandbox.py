@@ -1,5 +1,6 @@
 """The Jinja2 environments, and the guards that a rewritten template calls."""
 
+from collections.abc import MutableMapping
 from typing import Any
 
 from jinja2 import pass_context
@@ -74,6 +75,10 @@ class Sandbox(SandboxedEnvironment):
         self.globals = {}
         self.filters = {**FILTERS, **{guard_name(name): guard for name, guard in _GUARDS.items()}}
         self.tests = dict(TESTS)
+
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """There are none, and the usual ChainMap would be walked for every mail."""
+        return {}
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         """How Jinja2's own filters follow `attribute=`."""

@@ -5,10 +5,10 @@ keeps the same accounts on the channel, so that aiormq still matches acks, nacks
 """
 
 import asyncio
+import secrets
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
-from uuid import uuid4
 
 from aiormq import Channel
 from aiormq.abc import ChannelFrame
@@ -29,9 +29,10 @@ async def publish_group(channel: Channel, messages: Iterable[Message]) -> list[o
     """Gives the broker's ack for each, or the exception. Nothing else may publish on the channel."""
     frames: list[bytes] = []
     tags: dict[str, int] = {}
-    for tag, (queue, properties, body) in enumerate(messages, channel.delivery_tag + 1):
-        properties.message_id = uuid4().hex
-        tags[properties.message_id] = tag
+    prefix = secrets.token_hex(12)
+    for place, (queue, properties, body) in enumerate(messages, 1):
+        properties.message_id = f"{prefix}{place:08x}"
+        tags[properties.message_id] = channel.delivery_tag + place
         header = ContentHeader(body_size=len(body), properties=properties)
         frames += (_command(queue, channel.number), marshal(header, channel.number))
         for start in range(0, len(body), channel.max_content_size):
