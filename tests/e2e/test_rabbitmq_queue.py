@@ -101,5 +101,7 @@ def test_a_message_that_is_unsettled_at_a_stop_goes_back_to_the_broker_and_is_se
     stack.command("deliveries", "replay", waiting.id)
     stack.start()
 
+    # A copy that joins a replay is acknowledged at once, which may be before the mail has left.
     assert stack.rabbit.settled(copy) == ACKNOWLEDGED
+    assert stack.delivery("waiting", status="sent")
     assert len(stack.sink.mails) == 1
